@@ -1,0 +1,31 @@
+"""Stochastic linear task grammars: the model of Part I, its likelihood and its geometry."""
+
+from .divergences import duplicated_chi2, duplicated_hellinger2, mean_hellinger2
+from .grammar import Grammar, Hardness, Sample
+from .likelihood import component_log_densities, full_log_likelihood, log_likelihood, responsibilities
+from .programs import compose
+from .rates import contraction_rate, design_event_probability
+from .symmetry import automorphisms, best_relabelling, quotient_distance
+from .tasks import Tasks, reduce_tasks, sample_tasks
+
+__all__ = [
+    "Grammar",
+    "Hardness",
+    "Sample",
+    "Tasks",
+    "automorphisms",
+    "best_relabelling",
+    "component_log_densities",
+    "compose",
+    "contraction_rate",
+    "design_event_probability",
+    "duplicated_chi2",
+    "duplicated_hellinger2",
+    "full_log_likelihood",
+    "log_likelihood",
+    "mean_hellinger2",
+    "quotient_distance",
+    "reduce_tasks",
+    "responsibilities",
+    "sample_tasks",
+]

@@ -1,0 +1,134 @@
+"""Programs, and the map from a library of modules to the operators that they compose (chapters A and C)."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ._inputs import Array, finite_array, whole
+
+Program: TypeAlias = tuple[int, ...]
+Language: TypeAlias = tuple[Program, ...]
+
+
+def as_language(language: Iterable[Iterable[int]], r: int | None = None) -> Language:
+    """Return ``language`` as a tuple of tuples, once it is seen to hold distinct programs over 1, ..., r."""
+    if not isinstance(language, Iterable):
+        raise ValueError(f"the language must be a list of programs such as [(1,), (1, 2)], not {language!r}")
+    programs = tuple(_as_program(program, r) for program in language)
+    if not programs:
+        raise ValueError("the language is empty: it needs at least one program")
+    if () in programs:
+        raise ValueError(f"language[{programs.index(())}] is the empty program (); a program needs a symbol")
+    program, count = Counter(programs).most_common(1)[0]
+    if count > 1:
+        raise ValueError(f"program {program} is repeated in the language")
+    return programs
+
+
+def _as_program(program: Iterable[int], r: int | None) -> Program:
+    if not isinstance(program, Iterable):
+        raise ValueError(f"program {program!r} must be a tuple of symbols, such as ({program!r},)")
+    symbols = tuple(s.item() if isinstance(s, np.generic) else s for s in program)
+    for symbol in symbols:
+        if isinstance(symbol, bool) or not isinstance(symbol, int) or symbol < 1:
+            raise ValueError(f"program {symbols} has symbol {symbol!r}, but symbols are whole numbers from 1")
+        if r is not None and symbol > r:
+            raise ValueError(f"program {symbols} has symbol {symbol}, but the modules are numbered 1 to {r}")
+    return symbols
+
+
+def symbol_count(language: Language, r: int | None = None) -> int:
+    """Return ``r`` if it is given, and otherwise the largest symbol in use."""
+    return max(map(max, language)) if r is None else whole(r, "r")
+
+
+def as_weights(weights: Any, language: Language) -> Array:
+    """Return a copy of ``weights``, once it is seen to be a probability for each program."""
+    array = finite_array(weights, "weights").copy()
+    if array.shape != (len(language),):
+        raise ValueError(f"weights have shape {array.shape}, but the language has {len(language)} programs")
+    if array.min() < 0:
+        raise ValueError(f"weights: program {language[array.argmin()]} has negative weight {array.min()}")
+    if abs(array.sum() - 1) > 1e-9:
+        raise ValueError(f"weights must sum to 1, but sum to {array.sum():.12g}")
+    return array
+
+
+def require_composable(language: Language, shape: tuple[int, ...]) -> None:
+    longest = max(language, key=len)
+    if shape[0] != shape[1] and len(longest) > 1:
+        raise ValueError(
+            f"program {longest} composes modules, which must then be square, not of shape {shape} "
+            "(outputs, features)"
+        )
+
+
+def compose(program: Iterable[int], modules: Any) -> Any:
+    """Return the operator ``A_z = A_{z_t} ... A_{z_1}``: the first symbol acts first (chapter A).
+
+    ``modules`` is an array ``(..., r, d, d)``, whose leading axes are kept, or a list of SymPy matrices or
+    matrix symbols. The empty program gives the identity.
+    """
+    if isinstance(modules, Sequence) and len(modules) and hasattr(modules[0], "is_Matrix"):
+        library, identity = modules, None
+    else:
+        array = np.asarray(modules)
+        if array.ndim < 3:
+            raise ValueError(f"modules must have shape (..., r, d, d), not {array.shape}")
+        array = array.astype(float) if array.dtype.kind in "biu" else array  # integers would wrap round
+        library = list(np.moveaxis(array, -3, 0))
+        identity = np.eye(array.shape[-1], dtype=array.dtype)
+    symbols = _as_program(program, len(library))
+    if not symbols:
+        if identity is None:
+            return library[0] ** 0
+        return np.broadcast_to(identity, library[0].shape[:-2] + identity.shape).copy()
+    product = library[symbols[0] - 1] * 1
+    for symbol in symbols[1:]:
+        product = library[symbol - 1] @ product
+    return product
+
+
+def _product(program: Program, modules: Array, size: int) -> Array:
+    """``compose`` without its checks, for inner loops; ``size`` is that of the empty product."""
+    product = modules[program[0] - 1] if program else np.eye(size)
+    for symbol in program[1:]:
+        product = modules[symbol - 1] @ product
+    return product
+
+
+def operators_of(language: Language, modules: Array) -> Array:
+    """Return every program's operator, ``(K, outputs, features)``."""
+    return np.array([_product(program, modules, 0) for program in language])
+
+
+def flanks(before: Program, after: Program, modules: Array) -> tuple[Array, Array]:
+    """Return ``(A_v, A_u)``, the matrices left and right of the hole in the context ``(u, v)``."""
+    return _product(after, modules, modules.shape[1]), _product(before, modules, modules.shape[2])
+
+
+def jacobian_of(language: Language, modules: Array) -> Array:
+    """Return the derivative of ``operators_of`` (eq. 48), with operators and modules flattened by rows."""
+    r, p, q = modules.shape
+    jacobian = np.zeros((len(language), p, q, r, p, q))
+    for k, program in enumerate(language):
+        for slot, symbol in enumerate(program):
+            left, right = flanks(program[:slot], program[slot + 1 :], modules)
+            jacobian[k, :, :, symbol - 1] += left[:, None, :, None] * right.T[None, :, None, :]
+    return jacobian.reshape(-1, modules.size)
+
+
+def curvature_of(language: Language, modules: Array, slopes: Array) -> Array:
+    """Return the Hessian in the modules of ``sum(slopes * operators_of(language, modules))``."""
+    half = np.zeros(modules.shape * 2)
+    for program, slope in zip(language, slopes, strict=True):
+        for i, j in combinations(range(len(program)), 2):
+            left, right = flanks(program[:i], program[j + 1 :], modules)
+            middle = _product(program[i + 1 : j], modules, len(left))
+            outer = left.T @ slope @ right.T
+            half[program[j] - 1, :, :, program[i] - 1] += outer[:, None, None, :] * middle[None, :, :, None]
+    square = half.reshape(modules.size, modules.size)
+    return square + square.T
