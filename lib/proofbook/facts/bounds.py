@@ -1,0 +1,69 @@
+"""What is guaranteed for ``m`` random facts in residual dimension ``d`` (chapters E and F)."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import gammaln, log_ndtr, xlogy
+
+from ._arrays import Array, real, require, whole
+from ._quadrature import log_integral
+
+
+def _sizes(facts: ArrayLike, residual_dim: ArrayLike) -> tuple[Array, Array]:
+    m, d = real("facts", facts), real("residual_dim", residual_dim)
+    require("facts", m, (m == 0) | (m >= 1), "0, or at least 1")
+    require("residual_dim", d, d >= 1, "at least 1")
+    return m, d
+
+
+def log_risk_bound(facts: ArrayLike, residual_dim: ArrayLike, max_residual: ArrayLike = 1.0) -> Array:
+    """Return the logarithm of eq. 63, which bounds the excess risk on ``E_geo``. The arguments broadcast.
+
+    The bound is ``max_residual**2 * (m exp(-25 d / 128) + m (m - 1) exp(-75 d / 224))``. See chapter E.
+    """
+    m, d = _sizes(facts, residual_dim)
+    per_fact = np.logaddexp(-25 * d / 128, xlogy(1, np.abs(m - 1)) - 75 * d / 224)
+    return np.asarray(xlogy(2, np.abs(real("max_residual", max_residual))) + xlogy(1, m) + per_fact)[()]
+
+
+def separation_probability_bound(facts: ArrayLike, residual_dim: ArrayLike) -> Array:
+    """Return eq. 53, ``1 - 2 m**2 exp(-d / 128)``, a lower bound on ``P(E_geo)``. The arguments broadcast.
+
+    It is not clipped: where it is negative, it says nothing. See chapter E.
+    """
+    m, d = _sizes(facts, residual_dim)
+    return np.asarray(1 - 2 * np.exp(xlogy(2, m) - d / 128))[()]
+
+
+def log_collision_bound(facts: ArrayLike, residual_dim: ArrayLike) -> Array:
+    """Return the logarithm of ``m (m - 1) P(abs(N - chi_d) < sqrt(d) / 8)``. The arguments broadcast.
+
+    This union bound is at least the probability that the tents of Gaussian codes fail to interpolate: a tent's
+    centre is a chi variable, and another code's projection is an independent normal one. See chapter E.
+    """
+    m, d = _sizes(facts, residual_dim)
+    flat = d.ravel()
+    edges = np.column_stack([np.zeros_like(flat), np.sqrt(flat) + 12])
+    one_pair = log_integral(_log_collision_density, edges, [flat]).reshape(d.shape)
+    return np.asarray(xlogy(1, m) + xlogy(1, np.abs(m - 1)) + one_pair)[()]
+
+
+def _log_collision_density(centre: Array, d: Array) -> Array:
+    log_chi = xlogy(d - 1, centre) - centre**2 / 2 - (d / 2 - 1) * np.log(2) - gammaln(d / 2)
+    past_left, past_right = log_ndtr(np.sqrt(d) / 8 - centre), log_ndtr(-np.sqrt(d) / 8 - centre)
+    return np.asarray(log_chi + past_left + np.log(-np.expm1(past_right - past_left)))
+
+
+def residual_dim_for(facts: int, failure: float = 0.01) -> int:
+    """Return the least residual dimension from which ``log_collision_bound`` stays at or below ``failure``.
+
+    There the tents of ``facts`` independent Gaussian locations interpolate with probability at least
+    ``1 - failure``. This promises recall, not a small excess risk. See chapter E.
+    """
+    if not 0 < real("failure", failure, ()) < 1:
+        raise ValueError(f"failure must be a probability strictly between 0 and 1, not {failure}")
+    # By Chernoff's bound one pair collides with probability below exp(-d / 4), so no larger d can fail.
+    ceiling = 4 * (2 * math.log(max(whole("facts", facts, 0), 1)) - math.log(failure))
+    dims = np.arange(1, math.ceil(ceiling) + 1)
+    return int(dims[log_collision_bound(facts, dims) > math.log(failure)].max(initial=0)) + 1

@@ -1,0 +1,89 @@
+"""Gaussian moments and overlaps of tents, in logarithms, since the values underflow (chapter E)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import erfcx
+
+from ._arrays import Array, positive, real, require
+from ._quadrature import LOG_ROOT_2PI, log_integral
+
+
+def log_tent_moment(centre: ArrayLike, width: ArrayLike, power: ArrayLike) -> Array:
+    """Return ``log E[tent(N, centre, width) ** power]`` for a standard normal ``N`` (Lemma E.7; chapter E).
+
+    ``width`` is the half-width and ``power`` is positive. The arguments broadcast, and scalars give a scalar.
+    """
+    args = np.broadcast_arrays(real("centre", centre), positive("width", width), positive("power", power))
+    s, w, p = (arg.ravel() for arg in args)
+    edges = np.broadcast_to([-1.0, 1.0, 0.0], (len(s), 3))
+    return log_integral(_log_weighted_tent, edges, (s, w, p), bool(np.any(p % 1))).reshape(args[0].shape)[()]
+
+
+def log_tent_overlap(
+    centre1: ArrayLike, centre2: ArrayLike, width: ArrayLike, correlation: ArrayLike
+) -> Array:
+    """Return ``log E[tent(U, centre1, width) tent(V, centre2, width)]`` (Lemma E.8; chapter E).
+
+    ``U`` and ``V`` are standard normal with the given correlation, which may be 1 or -1. The result is
+    ``-inf`` if the tents never meet. The arguments broadcast, and scalars give a scalar.
+    """
+    correlation = real("correlation", correlation)
+    require("correlation", correlation, np.abs(correlation) <= 1, "between -1 and 1")
+    args = np.broadcast_arrays(
+        real("centre1", centre1), real("centre2", centre2), positive("width", width), correlation
+    )
+    s1, s2, w, rho = (arg.ravel() for arg in args)
+    s2, rho = np.where(rho < 0, -s2, s2), np.abs(rho)
+    # Given U = s1 + w y, the distance from V to s2, in half-widths, is normal: mean gap - rho y, deviation blur.
+    gap, blur = (s2 - s1 + (1 - rho) * s1) / w, np.sqrt((1 - rho) * (1 + rho)) / w
+    bends = [
+        (gap + knot + 8 * side * blur) / np.maximum(rho, 1e-100) for knot in (-1, 0, 1) for side in (-1, 1)
+    ]
+    low = np.where(blur > 0, -1.0, np.clip(gap - 1, -1, 1))
+    high = np.where(blur > 0, 1.0, np.clip(gap + 1, -1, 1))
+    edges = np.column_stack([low, high, np.zeros_like(low), *bends])
+    return log_integral(_log_overlap_density, edges, (s1, w, gap, rho, blur)).reshape(args[0].shape)[()]
+
+
+def _log_weighted_tent(y: Array, s: Array, w: Array, power: Array | float) -> Array:
+    """The logarithm of ``tent ** power`` times the density of ``y``, where ``N = s + w y``."""
+    return np.asarray(
+        power * np.log1p(-np.minimum(np.abs(y), 1)) - (s + w * y) ** 2 / 2 + (np.log(w) - LOG_ROOT_2PI)
+    )
+
+
+def _log_overlap_density(y: Array, s: Array, w: Array, gap: Array, rho: Array, blur: Array) -> Array:
+    distance, sharp = np.abs(gap - rho * y), blur[:, 0] == 0
+    inner = np.empty_like(y)
+    inner[sharp] = np.log1p(-np.minimum(distance[sharp], 1))
+    inner[~sharp] = _log_blurred_tent(distance[~sharp], blur[~sharp])
+    return _log_weighted_tent(y, s, w, 1) + inner
+
+
+def _log_blurred_tent(distance: Array, blur: Array) -> Array:
+    """``log E[tent(distance + blur N, 0, 1)]`` in closed form, as the three ramps of eq. 51."""
+    a, h, foot = distance / blur, 1 / blur, (distance - 1) / blur
+    with np.errstate(all="ignore"):  # Each form below may fail where another is chosen.
+        # The ramps are measured against the largest of their three densities, so that none underflows.
+        nearest, knots = np.minimum(np.abs(foot), a), (np.abs(foot), a, a + h)
+        left, middle, right = (_ramp(x) * np.exp((nearest - x) * (nearest + x) / 2) for x in knots)
+        ramps, log_density = blur * (left - 2 * middle + right), -(nearest**2) / 2 - LOG_ROOT_2PI
+        # Under the tent, the first ramp is a straight line plus its own mirror image.
+        result = np.where(
+            foot < 0, np.log(1 - distance + ramps * np.exp(log_density)), np.log(ramps) + log_density
+        )
+        narrow = h * (1 + a) < 0.1
+        if narrow.any():  # The ramps cancel, so expand the density in Hermite polynomials instead.
+            x, t = (a * h) ** 2, h**2
+            series = (x - t) / 12 + (x**2 - 6 * x * t + 3 * t**2) / 360
+            series += (x**3 - 15 * x**2 * t + 45 * x * t**2 - 15 * t**3) / 20160
+            result = np.where(narrow, np.log(h) + np.log1p(series) - a**2 / 2 - LOG_ROOT_2PI, result)
+    return np.asarray(result)
+
+
+def _ramp(x: Array) -> Array:
+    """``E[max(N - x, 0)] / phi(x)`` for ``x >= 0``; far out, by its asymptotic series."""
+    ramp, far = 1 - x * np.sqrt(np.pi / 2) * erfcx(x / np.sqrt(2)), x > 50
+    t = x[far] ** -2
+    ramp[far] = t * (1 - 3 * t * (1 - 5 * t * (1 - 7 * t * (1 - 9 * t))))
+    return np.asarray(ramp)

@@ -1,0 +1,215 @@
+"""Implanting facts in a decoder, deleting them, and reading what is left (chapters F and H)."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._arrays import EPS, Array, frozen, real, require, whole
+from .bounds import residual_dim_for
+from .decoder import Decoder
+from .risk import log_excess_risk, log_excess_risk_bounds
+from .split import split_decoder
+from .tents import approaches, geometry
+
+TOLERANCE = 1e-9
+MAX_PAIRS = 1000
+
+
+class CollisionError(ValueError):
+    """The tents do not keep these facts apart.
+
+    ``pairs`` lists up to 1,000 pairs ``(mu, nu)`` in which the tent of fact ``mu`` disturbs fact ``nu``.
+    ``suggested_dim`` is a residual dimension that is likely to do, or ``None`` if none can.
+    """
+
+    def __init__(
+        self, message: str, pairs: Iterable[tuple[int, int]] = (), suggested_dim: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.pairs, self.suggested_dim = list(pairs), suggested_dim
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Memory:
+    """A decoder that holds facts, made by ``implant``. It is immutable and keeps no locations or values.
+
+    Facts are numbered from 0, and fact ``mu`` owns units ``3 mu`` to ``3 mu + 2`` of ``decoder``. ``codes`` is
+    ``(m, residual_dim)``, with a zero row for an erased fact. ``residuals`` is ``(m,)``: each value less the
+    teacher's output, or 0 for a deleted fact. ``scale`` is ``abs(gate(rho))``.
+    """
+
+    decoder: Decoder
+    codes: Array
+    residuals: Array
+    scale: float
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __repr__(self) -> str:
+        return f"Memory({np.count_nonzero(self.residuals)} of {len(self)} facts, residual_dim={self.residual_dim})"
+
+    @property
+    def residual_dim(self) -> int:
+        """The dimension of a code."""
+        return int(self.codes.shape[1])
+
+    @property
+    def width(self) -> float:
+        """The tents' half-width, ``scale * sqrt(residual_dim) / 8`` (eq. 55)."""
+        return float(self.scale * np.sqrt(self.residual_dim) / 8)
+
+    def recall(self, locations: ArrayLike) -> Array:
+        """Run the decoder on ``(batch, L, d)`` locations, and return its ``(batch,)`` outputs."""
+        return self.decoder(locations)
+
+    def delete(self, indices: int | Iterable[int], erase: bool = False) -> "Memory":
+        """Return a memory without the given facts. The others keep their numbers. See chapter H.
+
+        The paper's deletion (Definition H.4) zeroes a fact's output weights, and leaves its code in the
+        others. With ``erase`` all its weights and its code become 0, so nothing in the result depends on its
+        location or its value; only its empty slot remains. This memory itself is unchanged.
+        """
+        gone = np.zeros(len(self), dtype=bool)
+        for index in indices if isinstance(indices, Iterable) else [indices]:
+            if whole("a fact's index", index, 0) >= len(self):
+                raise ValueError(f"there is no fact {index}: the {len(self)} facts are numbered from 0")
+            gone[index] = True
+        old, units = self.decoder, np.repeat(gone, 3)
+        weights = {"alpha": np.where(units, 0.0, old.alpha)}
+        if erase:
+            weights |= {"b": np.where(units[:, None], 0.0, old.b), "tau": np.where(units, 0.0, old.tau)}
+        codes = frozen(np.where(gone[:, None], 0.0, self.codes)) if erase else self.codes
+        decoder = replace(old, **weights)  # type: ignore[arg-type]
+        return Memory(decoder, codes, frozen(np.where(gone, 0.0, self.residuals)), self.scale)
+
+    def log_excess_risk(self) -> float:
+        """Return ``log E[(f(X) - teacher(X)) ** 2]`` over Gaussian tokens, exactly, for up to 200 kept facts."""
+        return log_excess_risk(self.codes, self.residuals, self.scale)
+
+    def log_excess_risk_bounds(self) -> tuple[float, float]:
+        """Return a lower and an upper bound on the same logarithm, for any number of facts."""
+        return log_excess_risk_bounds(self.codes, self.residuals, self.scale)
+
+
+def implant(
+    teacher: Decoder,
+    locations: ArrayLike,
+    values: ArrayLike,
+    residual_dim: int | None = None,
+    *,
+    rho: float = 1.0,
+) -> Memory:
+    """Build the decoder of Lemma F.3: the teacher's rule, plus one tent for each fact (chapter F).
+
+    ``locations`` is ``(m, L, d)`` and ``values`` is ``(m,)``. The codes are those of ``split_decoder``, and
+    by default use every dimension that the teacher leaves free.
+
+    Each value is recalled to 1e-9 of the larger of itself and the teacher's output there. If a tent covers
+    another fact's code, or its rounding error could spoil that recall, ``CollisionError`` is raised instead.
+    """
+    locations = teacher._inputs(locations, "locations")
+    values = real("values", values, (len(locations),))
+    split = split_decoder(teacher, residual_dim, rho=rho, length=locations.shape[1])
+    _refuse_repeats(locations)
+    rank, d, gamma = len(teacher.w), locations.shape[2], float(teacher.gate(np.array([rho], dtype=float))[0])
+    codes = gamma * (locations[:, 0] @ split.v[rank:, :d].T)
+    directions, norms, width = geometry(codes, abs(gamma))
+    rule = teacher(locations)
+    residuals = values - rule
+    require("residuals", residuals, np.abs(residuals) < 1e290 * min(width, 1), "small enough not to overflow")
+
+    # A generous estimate of the rounding error, in half-widths, of any tent's three units at each location.
+    noise = 4 * EPS * np.sqrt(d + 16) * (1 + abs(gamma) * np.linalg.norm(locations[:, 0], axis=1) / width)
+    if np.any(noise > TOLERANCE / 4):
+        raise ValueError(
+            f"location {noise.argmax()} is too large for rounding to resolve its tent: rescale the tokens"
+        )
+    # Values above 1 earn no more room, so that a deleted fact also returns to the rule.
+    allowance = TOLERANCE / 2 * np.maximum(np.abs(rule), np.minimum(np.abs(values), 1))
+    _refuse_collisions(directions, norms, width, residuals, noise, allowance)
+
+    b = np.zeros((len(codes), 3, len(split.w)))
+    b[:, :, rank:] = directions[:, None]
+    alpha, tau = np.outer(residuals / width, [1, -2, 1]), np.add.outer(norms, [-width, 0, width])
+    decoder = replace(split, alpha=alpha.ravel(), b=b.reshape(-1, len(split.w)), tau=tau.ravel())
+    return Memory(decoder, frozen(codes), frozen(residuals), abs(gamma))
+
+
+def _refuse_repeats(locations: Array) -> None:
+    seen: dict[bytes, int] = {}
+    for nu, location in enumerate(locations):
+        mu = seen.setdefault(sha256((location[0] + 0.0).tobytes()).digest(), nu)  # Adding 0 turns -0 into 0.
+        if mu != nu:
+            cause = (
+                "location" if np.array_equal(locations[mu], location) else "first token, which fixes the code"
+            )
+            message = (
+                f"facts {mu} and {nu} have the same {cause}: no residual dimension separates a repeated code"
+            )
+            raise CollisionError(message, [(mu, nu), (nu, mu)])
+
+
+def _refuse_collisions(
+    directions: Array, norms: Array, width: float, residuals: Array, noise: Array, allowance: Array
+) -> None:
+    """Left of a tent its units are silent. Right of it they cancel, but only up to rounding."""
+    covered: list[tuple[int, int]] = []
+    blurred: list[tuple[int, int]] = []
+    leak = np.zeros(len(norms))
+    for tents, codes, offsets in approaches(directions, norms, width * (1 + TOLERANCE)):
+        np.add.at(leak, codes, np.abs(residuals[tents]) * noise[codes])
+        for found, bad in ((covered, np.abs(offsets) < width), (blurred, leak[codes] > allowance[codes])):
+            found += zip(tents[bad][:MAX_PAIRS].tolist(), codes[bad][:MAX_PAIRS].tolist(), strict=True)
+        if len(covered) >= MAX_PAIRS:
+            break
+    if not (pairs := sorted(covered or blurred)[:MAX_PAIRS]):
+        return
+    named = sorted({(min(pair), max(pair)) for pair in pairs})
+    names = "; ".join(f"{mu} and {nu}" for mu, nu in named[:10]) + ("; and more" if len(named) > 10 else "")
+    cause = (
+        "one's tent covers the other's code"
+        if covered
+        else "rounding in one's tent would swamp the other's value"
+    )
+    dim, enough = directions.shape[1], residual_dim_for(len(norms))
+    suggested = enough if enough > dim else 2 * dim
+    caveat = (
+        ""
+        if enough > dim
+        else f" Gaussian locations rarely collide past {enough}, so these may be too alike."
+    )
+    raise CollisionError(
+        f"facts {names} collide at residual dimension {dim}: {cause}. Try residual_dim={suggested}, with tokens "
+        f"that leave that many dimensions free of the teacher.{caveat}",
+        pairs,
+        suggested,
+    )
+
+
+class Audit(NamedTuple):
+    """What the weights give away about each of ``m`` facts."""
+
+    codes: Array
+    """The codes, ``(m, residual_dim)``; a zero row where none is left."""
+    residuals: Array
+    """The residuals, ``(m,)``; 0 where none is left."""
+    traceable: NDArray[np.bool_]
+    """Whether the fact's code is still there, ``(m,)``."""
+
+
+def audit(decoder: Decoder, residual_dim: int) -> Audit:
+    """Read the facts back from the weights alone of a decoder that ``implant`` built (chapter H).
+
+    A tent's middle threshold times its input weights is its code. The paper's deletion leaves both in place.
+    """
+    heads = len(decoder.w)
+    if len(decoder.alpha) % 3 or whole("residual_dim", residual_dim, 1) > heads:
+        raise ValueError(f"{decoder} does not hold tents of three units on {residual_dim} residual heads")
+    codes = decoder.tau[1::3, None] * decoder.b[1::3, heads - residual_dim :]
+    residuals = decoder.alpha[::3] * (decoder.tau[1::3] - decoder.tau[::3])
+    return Audit(codes, residuals, np.asarray(codes.any(axis=1)))

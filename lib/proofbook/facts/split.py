@@ -1,0 +1,107 @@
+"""Teachers, and the heads that split an input into a rule block and a residual block (chapter D)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ._arrays import EPS, Array, real, whole
+from .decoder import Decoder, Gate
+
+
+def random_teacher(
+    d: int,
+    length: int,
+    rank: int,
+    rng: int | np.random.Generator,
+    *,
+    positional: bool = False,
+    gate: Gate = np.tanh,
+    gate_derivative: Gate | None = None,
+) -> Decoder:
+    """Draw a teacher of eq. 12: a decoder with ``rank`` heads and no ReLU units (chapter B).
+
+    The content parts of ``q``, ``k`` and ``v`` are uniform unit vectors, and so is ``w``. The positional
+    parts are zero or, with ``positional``, have independent standard normal entries.
+    """
+    d, length, rank = whole("d", d, 1), whole("length", length, 2), whole("rank", rank, 1)
+    rng = np.random.default_rng(rng)
+    content, w = rng.standard_normal((3, rank, d)), rng.standard_normal(rank)
+    position = rng.standard_normal((3, rank, length)) if positional else np.zeros((3, rank, length))
+    q, k, v = np.concatenate([content / np.linalg.norm(content, axis=2, keepdims=True), position], axis=2)
+    return Decoder(q, k, v, w / np.linalg.norm(w), gate=gate, gate_derivative=gate_derivative, length=length)
+
+
+def token_shape(decoder: Decoder, length: int | None) -> tuple[int, int]:
+    """Return ``(L, d)``, from the decoder or from ``length``."""
+    if length is None and decoder.length is None:
+        raise ValueError("the weights fix only d + L: give length, here or when building the decoder")
+    length = whole("length", decoder.length if length is None else length, 2)
+    if decoder.length not in (None, length) or length >= decoder.q.shape[1]:
+        raise ValueError(f"length {length} does not fit {decoder}, whose length is {decoder.length}")
+    return length, decoder.q.shape[1] - length
+
+
+def _rotation(teacher: Decoder, length: int | None, complete: bool) -> tuple[Array, int]:
+    """Return orthonormal rows, and how many of the first span the teacher's content subspace."""
+    _, d = token_shape(teacher, length)
+    vectors = np.vstack([teacher.q, teacher.k, teacher.v])[:, :d]
+    sizes = np.abs(vectors).max(axis=1, keepdims=True)  # A short vector spans as much as a long one.
+    _, singular, rows = np.linalg.svd(vectors / np.where(sizes > 0, sizes, 1), full_matrices=complete)
+    return rows, int(np.sum(singular > max(vectors.shape) * EPS * singular.max(initial=0)))
+
+
+def content_basis(teacher: Decoder, *, length: int | None = None) -> Array:
+    """Return orthonormal rows, ``(p, d)``, that span the teacher's content subspace (eq. 39; chapter D)."""
+    rows, rank = _rotation(teacher, length, complete=False)
+    return rows[:rank]
+
+
+def residual_basis(teacher: Decoder, residual_dim: int | None = None, *, length: int | None = None) -> Array:
+    """Return orthonormal rows, ``(residual_dim, d)``, orthogonal to the content subspace (Lemma D.8).
+
+    The default is all ``d - p`` of them. A smaller ``residual_dim`` gives the first rows of the same basis.
+    """
+    rows, rank = _rotation(teacher, length, complete=True)
+    room = len(rows) - rank
+    wanted = max(room, 1) if residual_dim is None else whole("residual_dim", residual_dim, 1)
+    if wanted > room:
+        raise ValueError(
+            f"a residual dimension of {wanted} is too large: the teacher uses {rank} of the d = {len(rows)} "
+            f"content dimensions, which leaves {room}"
+        )
+    return rows[rank : rank + wanted].copy()
+
+
+def split_decoder(
+    teacher: Decoder,
+    residual_dim: int | None = None,
+    *,
+    rho: float = 1.0,
+    heads: int | None = None,
+    length: int | None = None,
+) -> Decoder:
+    """Return the decoder of Theorem D.9, which computes the teacher's rule and has ``A(X) = (S, Z, 0)``.
+
+    ``S`` is the teacher's heads. The code is ``Z = gate(rho) * residual_basis(teacher, residual_dim) @ x_1``,
+    so its scale is ``abs(gate(rho))``. Give ``heads`` to pad with silent heads. See chapter D.
+    """
+    if len(teacher.alpha):
+        raise ValueError(f"a teacher has no ReLU units, but this one has {len(teacher.alpha)}")
+    at_zero, gamma = teacher.gate(np.array([0.0, float(real("rho", rho, ()))]))
+    if at_zero != 0:
+        raise ValueError(
+            f"the gate must have ψ(0) = 0 for a head to select one position, but ψ(0) = {at_zero}"
+        )
+    if gamma == 0 or not np.isfinite(gamma):
+        raise ValueError(
+            f"the gate must be finite and nonzero at rho = {rho}, but is {gamma}: choose another rho"
+        )
+    length, d = token_shape(teacher, length)
+    basis = residual_basis(teacher, residual_dim, length=length)
+    rank, used = len(teacher.w), len(teacher.w) + len(basis)
+    extra = (used if heads is None else whole("heads", heads, used)) - rank
+    q, k, v = (np.pad(rows, [(0, extra), (0, 0)]) for rows in (teacher.q, teacher.k, teacher.v))
+    q[rank:used, -1], k[rank:used, d], v[rank:used, :d] = 1, rho, basis
+    return replace(
+        teacher, q=q, k=k, v=v, w=np.pad(teacher.w, (0, extra)), b=np.empty((0, len(q))), length=length
+    )
