@@ -17,14 +17,14 @@ def log_integral(
 ) -> Array:
     """Return, for each row ``i``, the logarithm of the integral of ``exp(log_f(y, *args[i]))``.
 
-    ``edges[i]`` holds the lower limit, the upper limit, and then any points where the integrand bends sharply.
+    ``edges[i]`` holds the lower limit, the upper limit, then any points where the integrand bends sharply.
     ``log_f`` must be concave in ``y``. Set ``rough_ends`` if it has a fractional power at a limit.
     """
     nodes, weights = roots_legendre(400 if rough_ends else 48)
     if rough_ends:  # This cubic is flat at both ends, which doubles the order of the zero there.
         nodes, weights = nodes * (3 - nodes**2) / 2, weights * 1.5 * (1 - nodes**2)
     result = np.empty(len(edges))
-    with np.errstate(divide="ignore"):
+    with np.errstate(divide="ignore", over="ignore"):
         for rows in chunks(len(edges), 64 * len(nodes)):
             columns = [arg[rows, None] for arg in args]
             low, high = _window(log_f, edges[rows, :1].copy(), edges[rows, 1:2].copy(), columns)

@@ -39,8 +39,9 @@ def separation_probability_bound(facts: ArrayLike, residual_dim: ArrayLike) -> A
 def log_collision_bound(facts: ArrayLike, residual_dim: ArrayLike) -> Array:
     """Return the logarithm of ``m (m - 1) P(abs(N - chi_d) < sqrt(d) / 8)``. The arguments broadcast.
 
-    This union bound is at least the probability that the tents of Gaussian codes fail to interpolate: a tent's
-    centre is a chi variable, and another code's projection is an independent normal one. See chapter E.
+    This union bound is at least the probability that the tents of Gaussian codes fail to interpolate: a
+    tent's centre is a chi variable, and another code's projection is an independent normal one. See chapter
+    E.
     """
     m, d = _sizes(facts, residual_dim)
     flat = d.ravel()
@@ -63,7 +64,8 @@ def residual_dim_for(facts: int, failure: float = 0.01) -> int:
     """
     if not 0 < real("failure", failure, ()) < 1:
         raise ValueError(f"failure must be a probability strictly between 0 and 1, not {failure}")
-    # By Chernoff's bound one pair collides with probability below exp(-d / 4), so no larger d can fail.
+    # No larger d can fail: with w = sqrt(d) / 8 and a = 0.85, (chi - w)_+^2 >= a chi^2 - a w^2 / (1 - a), so
+    # one pair collides with probability at most E[exp(-(chi - w)_+^2 / 2)] <= exp(-d / 4).
     ceiling = 4 * (2 * math.log(max(whole("facts", facts, 0), 1)) - math.log(failure))
     dims = np.arange(1, math.ceil(ceiling) + 1)
     return int(dims[log_collision_bound(facts, dims) > math.log(failure)].max(initial=0)) + 1

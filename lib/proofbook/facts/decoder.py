@@ -200,7 +200,7 @@ class Decoder:
         return output
 
     def _factors(self, x: Array) -> list[tuple[Array, Array]]:
-        """Return, for each block of weights, the pair whose product ``left[i].T @ right[i]`` is its gradient."""
+        """Return a pair for each block of weights: its gradient at ``x[i]`` is ``left[i].T @ right[i]``."""
         if self.gate_derivative is None and self.gate is not np.tanh:
             raise ValueError(
                 "a gate other than tanh needs gate_derivative for gradients and tangent features"

@@ -18,8 +18,9 @@ def feature_covariance(
 ) -> Array:
     """Estimate ``E[phi(X) phi(X)']``, ``(P, P)``, for the tangent features of Gaussian tokens (chapter G).
 
-    The matrix is not centred, so its nonzero eigenvalues estimate those of the kernel in eq. 76. Inputs are drawn
-    in chunks, and ``P`` is at most 10,000. A gap measured on the sample that chose its minimiser is biased low.
+    The matrix is not centred, so its nonzero eigenvalues estimate those of the kernel in eq. 76. Inputs are
+    drawn in chunks, and ``P`` is at most 10,000. A gap measured on the sample that chose its minimiser is
+    biased low.
     """
     shape, size = token_shape(decoder, length), len(decoder.parameters())
     if size > MAX_PARAMETERS:
@@ -76,7 +77,7 @@ class LazyClass:
         return None if u is None else self._axes @ u
 
     def _constraints(self, features: ArrayLike, residuals: ArrayLike) -> tuple[Array, Array] | None:
-        """Restate the constraints as orthonormal rows and their targets, or return ``None`` if they conflict."""
+        """Return the constraints as orthonormal rows and their targets, or ``None`` if they conflict."""
         rows = real("features", features, ("m", len(self.eigenvalues)))
         targets = real("residuals", residuals, (len(rows),))
         sizes = np.hypot.reduce(rows, axis=1)  # A constraint counts the same however it is scaled.
@@ -99,7 +100,7 @@ class LazyClass:
             return None
         basis, targets = (constraints[0] @ self._axes).T, constraints[1]
         if not targets.any() or not self.eigenvalues.any():
-            return basis @ targets
+            return np.asarray(basis @ targets)
         # Free directions cost a trace, so that the shortest of several minimisers is the one chosen.
         costs = np.maximum(self.eigenvalues / self.eigenvalues[-1], 1e-3 * len(basis) * EPS)
 

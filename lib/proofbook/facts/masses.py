@@ -12,6 +12,8 @@ def log_tent_moment(centre: ArrayLike, width: ArrayLike, power: ArrayLike) -> Ar
     """Return ``log E[tent(N, centre, width) ** power]`` for a standard normal ``N`` (Lemma E.7; chapter E).
 
     ``width`` is the half-width and ``power`` is positive. The arguments broadcast, and scalars give a scalar.
+    Here and in ``log_tent_overlap`` the error is about 1e-12 of the larger of 1 and the logarithm, plus a
+    rounding error of about ``1e-16 * abs(centre)``.
     """
     args = np.broadcast_arrays(real("centre", centre), positive("width", width), positive("power", power))
     s, w, p = (arg.ravel() for arg in args)
@@ -34,7 +36,7 @@ def log_tent_overlap(
     )
     s1, s2, w, rho = (arg.ravel() for arg in args)
     s2, rho = np.where(rho < 0, -s2, s2), np.abs(rho)
-    # Given U = s1 + w y, the distance from V to s2, in half-widths, is normal: mean gap - rho y, deviation blur.
+    # Given U = s1 + w y, (s2 - V) / w is normal with mean gap - rho y and standard deviation blur.
     gap, blur = (s2 - s1 + (1 - rho) * s1) / w, np.sqrt((1 - rho) * (1 + rho)) / w
     bends = [
         (gap + knot + 8 * side * blur) / np.maximum(rho, 1e-100) for knot in (-1, 0, 1) for side in (-1, 1)

@@ -35,11 +35,11 @@ class CollisionError(ValueError):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Memory:
-    """A decoder that holds facts, made by ``implant``. It is immutable and keeps no locations or values.
+    """A decoder that holds facts, made by ``implant``. It is immutable, and holds only these fields.
 
-    Facts are numbered from 0, and fact ``mu`` owns units ``3 mu`` to ``3 mu + 2`` of ``decoder``. ``codes`` is
-    ``(m, residual_dim)``, with a zero row for an erased fact. ``residuals`` is ``(m,)``: each value less the
-    teacher's output, or 0 for a deleted fact. ``scale`` is ``abs(gate(rho))``.
+    Facts are numbered from 0, and fact ``mu`` owns units ``3 mu`` to ``3 mu + 2`` of ``decoder``. ``codes``
+    is ``(m, residual_dim)``, with a zero row for an erased fact. ``residuals`` is ``(m,)``: each value less
+    the teacher's output, or 0 for a deleted fact. ``scale`` is ``abs(gate(rho))``.
     """
 
     decoder: Decoder
@@ -51,7 +51,8 @@ class Memory:
         return len(self.codes)
 
     def __repr__(self) -> str:
-        return f"Memory({np.count_nonzero(self.residuals)} of {len(self)} facts, residual_dim={self.residual_dim})"
+        kept = np.count_nonzero(self.residuals)
+        return f"Memory({kept} of {len(self)} facts, residual_dim={self.residual_dim})"
 
     @property
     def residual_dim(self) -> int:
@@ -88,7 +89,7 @@ class Memory:
         return Memory(decoder, codes, frozen(np.where(gone, 0.0, self.residuals)), self.scale)
 
     def log_excess_risk(self) -> float:
-        """Return ``log E[(f(X) - teacher(X)) ** 2]`` over Gaussian tokens, exactly, for up to 200 kept facts."""
+        """Return ``log E[(f(X) - teacher(X)) ** 2]`` over Gaussian tokens, exactly, for up to 200 facts."""
         return log_excess_risk(self.codes, self.residuals, self.scale)
 
     def log_excess_risk_bounds(self) -> tuple[float, float]:
@@ -109,8 +110,9 @@ def implant(
     ``locations`` is ``(m, L, d)`` and ``values`` is ``(m,)``. The codes are those of ``split_decoder``, and
     by default use every dimension that the teacher leaves free.
 
-    Each value is recalled to 1e-9 of the larger of itself and the teacher's output there. If a tent covers
-    another fact's code, or its rounding error could spoil that recall, ``CollisionError`` is raised instead.
+    Each value is recalled to 1e-9 of the larger of itself and the teacher's output there, apart from
+    rounding in the teacher itself. If a tent covers another fact's code, or its rounding error could spoil
+    that recall, ``CollisionError`` is raised instead.
     """
     locations = teacher._inputs(locations, "locations")
     values = real("values", values, (len(locations),))
@@ -162,8 +164,10 @@ def _refuse_collisions(
     blurred: list[tuple[int, int]] = []
     leak = np.zeros(len(norms))
     for tents, codes, offsets in approaches(directions, norms, width * (1 + TOLERANCE)):
-        np.add.at(leak, codes, np.abs(residuals[tents]) * noise[codes])
-        for found, bad in ((covered, np.abs(offsets) < width), (blurred, leak[codes] > allowance[codes])):
+        leaks = np.abs(residuals[tents]) * noise[codes]
+        np.add.at(leak, codes, leaks)
+        swamped = (leak[codes] > allowance[codes]) & (leaks > 0)
+        for found, bad in ((covered, np.abs(offsets) < width), (blurred, swamped)):
             found += zip(tents[bad][:MAX_PAIRS].tolist(), codes[bad][:MAX_PAIRS].tolist(), strict=True)
         if len(covered) >= MAX_PAIRS:
             break
@@ -184,8 +188,8 @@ def _refuse_collisions(
         else f" Gaussian locations rarely collide past {enough}, so these may be too alike."
     )
     raise CollisionError(
-        f"facts {names} collide at residual dimension {dim}: {cause}. Try residual_dim={suggested}, with tokens "
-        f"that leave that many dimensions free of the teacher.{caveat}",
+        f"facts {names} collide at residual dimension {dim}: {cause}. Try residual_dim={suggested}, "
+        f"with tokens that leave that many dimensions free of the teacher.{caveat}",
         pairs,
         suggested,
     )

@@ -15,7 +15,8 @@ EXACT_LIMIT = 200
 def log_fact_gram(codes: ArrayLike, scale: float = 1.0) -> Array:
     """Return the logarithm of each entry of ``G_FF = E[b_mu(Z) b_nu(Z)]``, ``(m, m)`` (eq. 110; chapter H).
 
-    ``codes`` is ``(m, d)`` and ``Z`` is ``N(0, scale**2 I)``. Each pair costs an integral, so ``m`` is at most 200.
+    ``codes`` is ``(m, d)`` and ``Z`` is ``N(0, scale**2 I)``. Each pair costs an integral, so ``m`` is at
+    most 200.
     """
     directions, norms, width = geometry(codes, scale)
     if len(norms) > EXACT_LIMIT:
@@ -31,7 +32,7 @@ def log_fact_gram(codes: ArrayLike, scale: float = 1.0) -> Array:
 
 
 def _stored(codes: ArrayLike, residuals: ArrayLike) -> tuple[Array, Array, Array]:
-    """Drop the facts with no residual. Return the others' codes, and their residuals' logarithms and signs."""
+    """Return the codes of the facts with a nonzero residual, and those residuals' logarithms and signs."""
     codes = real("codes", codes, ("m", "d"))
     residuals = real("residuals", residuals, (len(codes),))
     kept = residuals != 0
@@ -45,8 +46,9 @@ def _log_difference(plus: float, minus: float) -> float:
 def log_excess_risk(codes: ArrayLike, residuals: ArrayLike, scale: float = 1.0) -> float:
     """Return ``log E[g(Z) ** 2]`` for ``g = sum_mu residuals[mu] b_mu``, the left side of eq. 63 (chapter F).
 
-    Residuals have any signs, and at most 200 may be nonzero. The risk of none is 0, so the result is ``-inf``.
-    Tents that nearly coincide and cancel lose digits; tents that interpolate cannot nearly coincide.
+    Residuals have any signs, and at most 200 may be nonzero. The risk of none is 0, so the result is
+    ``-inf``. Tents that nearly coincide and cancel lose digits; tents that interpolate cannot nearly
+    coincide.
     """
     codes, sizes, signs = _stored(codes, residuals)
     terms, agree = log_fact_gram(codes, scale) + np.add.outer(sizes, sizes), np.equal.outer(signs, signs)
@@ -56,9 +58,10 @@ def log_excess_risk(codes: ArrayLike, residuals: ArrayLike, scale: float = 1.0) 
 def log_excess_risk_bounds(codes: ArrayLike, residuals: ArrayLike, scale: float = 1.0) -> tuple[float, float]:
     """Return a lower and an upper bound on ``log_excess_risk``, for any codes and any number of facts.
 
-    The diagonal ``D = sum_mu residuals[mu]**2 E[b_mu**2]`` is exact. Each overlap lies between 0 and a ceiling
-    in closed form. With every overlap at its ceiling, let ``P`` be the total of the cross terms whose residuals
-    agree in sign, and ``N`` the size of the others' total. Then ``max(D - N, 0) <= risk <= D + P``, up to rounding.
+    The diagonal ``D = sum_mu residuals[mu]**2 E[b_mu**2]`` is exact. Each overlap lies between 0 and a
+    ceiling in closed form. With every overlap at its ceiling, let ``P`` be the total of the cross terms whose
+    residuals agree in sign, and ``N`` the size of the others' total. Then ``max(D - N, 0) <= risk <= D + P``,
+    up to rounding.
 
     The ceiling is the smaller of two: Cauchy–Schwarz, and the integral with the concave logarithm of the
     joint density replaced by a tangent plane. The time is quadratic in the number of facts.

@@ -7,6 +7,8 @@ import numpy as np
 from ._arrays import EPS, Array, real, whole
 from .decoder import Decoder, Gate
 
+MAX_DIMENSION = 16_000  # The complete basis then takes 2 GB.
+
 
 def random_teacher(
     d: int,
@@ -22,6 +24,9 @@ def random_teacher(
 
     The content parts of ``q``, ``k`` and ``v`` are uniform unit vectors, and so is ``w``. The positional
     parts are zero or, with ``positional``, have independent standard normal entries.
+
+    Draw inputs from another seed, or from the same generator: the same seed would repeat these vectors as
+    tokens, and their codes would be 0.
     """
     d, length, rank = whole("d", d, 1), whole("length", length, 2), whole("rank", rank, 1)
     rng = np.random.default_rng(rng)
@@ -44,6 +49,10 @@ def token_shape(decoder: Decoder, length: int | None) -> tuple[int, int]:
 def _rotation(teacher: Decoder, length: int | None, complete: bool) -> tuple[Array, int]:
     """Return orthonormal rows, and how many of the first span the teacher's content subspace."""
     _, d = token_shape(teacher, length)
+    if complete and d > MAX_DIMENSION:
+        raise ValueError(
+            f"a residual basis is formed for tokens of dimension at most {MAX_DIMENSION}, not {d}"
+        )
     vectors = np.vstack([teacher.q, teacher.k, teacher.v])[:, :d]
     sizes = np.abs(vectors).max(axis=1, keepdims=True)  # A short vector spans as much as a long one.
     _, singular, rows = np.linalg.svd(vectors / np.where(sizes > 0, sizes, 1), full_matrices=complete)
@@ -60,6 +69,7 @@ def residual_basis(teacher: Decoder, residual_dim: int | None = None, *, length:
     """Return orthonormal rows, ``(residual_dim, d)``, orthogonal to the content subspace (Lemma D.8).
 
     The default is all ``d - p`` of them. A smaller ``residual_dim`` gives the first rows of the same basis.
+    ``d`` is at most 16,000.
     """
     rows, rank = _rotation(teacher, length, complete=True)
     room = len(rows) - rank

@@ -21,7 +21,7 @@ def tent(t: ArrayLike, centre: ArrayLike, width: ArrayLike) -> Array:
 
 
 def geometry(codes: ArrayLike, scale: float) -> tuple[Array, Array, float]:
-    """Return the codes' unit directions, their norms, and the half-width ``scale * sqrt(d) / 8`` of eq. 55."""
+    """Return the codes' directions, their norms, and the half-width ``scale * sqrt(d) / 8`` of eq. 55."""
     codes = real("codes", codes, ("m", "d"))
     norms = np.sqrt(np.einsum("ij,ij->i", codes, codes))
     require(
@@ -34,13 +34,13 @@ def geometry(codes: ArrayLike, scale: float) -> tuple[Array, Array, float]:
 
 
 def localisers(codes: ArrayLike, points: ArrayLike, scale: float = 1.0) -> Array:
-    """Return ``b_mu(z)`` of eq. 56, with a row for each of the ``(n, d)`` points and a column for each code."""
+    """Return ``b_mu(z)`` of eq. 56, with a row for each of the ``(n, d)`` points, a column for each code."""
     directions, norms, width = geometry(codes, scale)
     return tent(real("points", points, ("n", directions.shape[1])) @ directions.T, norms, width)
 
 
 def cosine_blocks(directions: Array) -> Iterator[tuple[slice, Array]]:
-    """Yield the cosines' upper triangle in strips: some rows, against all columns from the first of them on."""
+    """Yield the cosines' upper triangle in strips: some rows, against every column from the first on."""
     for rows in chunks(len(directions), len(directions)):
         yield rows, directions[rows] @ directions[rows.start :].T
 
