@@ -1,0 +1,111 @@
+"""The numerical method: two independent computations agree, or a bound holds on sampled cases."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from proofbook.checks.evidence import Evidence, Refuted, Undecided, Wrong, challenge, described, validate
+
+Floats = NDArray[np.float64]
+
+
+def close(
+    claim: str,
+    says: str,
+    computed: ArrayLike,
+    expected: ArrayLike,
+    *,
+    wrong: Wrong,
+    rtol: float = 1e-9,
+    atol: float = 0.0,
+    covers: str = "instance",
+) -> Evidence:
+    """Check that ``abs(computed - expected) <= atol + rtol * abs(expected)`` in every entry.
+
+    Compare logarithms where the values would underflow.
+    """
+    validate(claim, covers, can_prove=False)
+    arguments = {"computed": computed, "expected": expected}
+    count = challenge(claim, partial(_agree, rtol=rtol, atol=atol), arguments, described(wrong))
+    limits = [f"{size:g} {kind}" for size, kind in ((rtol, "relative"), (atol, "absolute")) if size]
+    agreement = f"within {' plus '.join(limits)}" if limits else "equal to the last bit"
+    detail = f"{count:,} value{'s' * (count > 1)}, {agreement}"
+    return Evidence(claim, "numerical", covers, says, wrong.text, detail, wrong.printed).publish()
+
+
+def bounded(
+    claim: str,
+    says: str,
+    smaller: ArrayLike,
+    larger: ArrayLike,
+    *,
+    wrong: Wrong,
+    log: bool = False,
+    rtol: float = 0.0,
+    setting: str = "",
+    sharper: str = "",
+    covers: str = "instance",
+) -> Evidence:
+    """Check that ``smaller <= larger`` in every entry, and report the slack.
+
+    With ``log=True`` both sides are natural logarithms. ``rtol`` allows for round-off where the bound is
+    attained. A check that states its ``setting`` is listed on the page of bounds, with a link to the claim
+    whose id is ``sharper``.
+    """
+    validate(claim, covers, can_prove=False)
+    arguments = {"smaller": smaller, "larger": larger}
+    count, slack = challenge(claim, partial(_below, log=log, rtol=rtol), arguments, described(wrong))
+    detail = f"{count:,} case{'s' * (count > 1)}, slack {slack}" + f", round-off {rtol:g}" * bool(rtol)
+    return Evidence(
+        claim, "numerical", covers, says, wrong.text, detail, wrong.printed, slack, setting, sharper
+    ).publish()
+
+
+def finite(values: ArrayLike, name: str) -> Floats:
+    """Return the values as floats; an empty, NaN or infinite input decides nothing."""
+    if np.iscomplexobj(values):
+        raise ValueError(f"{name} is complex; compare its real and imaginary parts")
+    array = np.asarray(values, dtype=float)
+    if not array.size:
+        raise Undecided(f"{name} is empty")
+    if not np.isfinite(array).all():
+        raise Undecided(f"{name} holds {array[~np.isfinite(array)][0]}")
+    return array
+
+
+def _paired(rtol: float, atol: float = 0.0, **sides: ArrayLike) -> list[Floats]:
+    if not (0 <= rtol < 1 and 0 <= atol < np.inf):
+        raise ValueError(f"tolerances need 0 <= rtol < 1 and 0 <= atol < inf, not {rtol} and {atol}")
+    first, second = (finite(values, name) for name, values in sides.items())
+    if np.broadcast_shapes(first.shape, second.shape) not in (first.shape, second.shape):
+        raise ValueError(f"the two sides have shapes {first.shape} and {second.shape}")
+    return list(np.broadcast_arrays(first, second))
+
+
+def _require(excess: Floats, first: Floats, relation: str, second: Floats) -> None:
+    if excess.max() > 0:
+        at = tuple(map(int, np.unravel_index(excess.argmax(), excess.shape)))
+        witness = {"index": at, "values": (float(first[at]), float(second[at]))}
+        raise Refuted(f"{first[at]:.17g} {relation} {second[at]:.17g} at index {at}", witness)
+
+
+def _agree(computed: ArrayLike, expected: ArrayLike, rtol: float, atol: float) -> int:
+    got, want = _paired(rtol, atol, computed=computed, expected=expected)
+    _require(np.abs(got - want) - atol - rtol * np.abs(want), got, "differs from", want)
+    return got.size
+
+
+def _below(smaller: ArrayLike, larger: ArrayLike, log: bool, rtol: float) -> tuple[int, str]:
+    low, high = _paired(rtol, smaller=smaller, larger=larger)
+    _require(low - high - (rtol if log else rtol * np.abs(high)), low, "exceeds", high)
+    if log or (low > 0).all():
+        digits = np.maximum((high - low) / np.log(10) if log else np.log10(high) - np.log10(low), 0)
+        ends = dict.fromkeys(_factor(float(end)) for end in (digits.min(), digits.max()))
+        return low.size, " to ".join(ends)
+    margin = float((high - low).min())
+    return low.size, f"at least {margin:.2g}" if margin > 1e-12 else "below 1e-12"
+
+
+def _factor(digits: float) -> str:
+    return f"×{10**digits:.3g}" if digits < 2.99 else f"$×10^{{{digits:.0f}}}$"
