@@ -1,17 +1,25 @@
 """Stochastic linear task grammars: the model of Part I, its likelihood and its geometry."""
 
 from .divergences import duplicated_chi2, duplicated_hellinger2, mean_hellinger2
+from .equivalence import equivalent_libraries
+from .exponent import local_exponent
+from .fitting import Fit, FitWarning, StandardErrors, fit
 from .grammar import Grammar, Hardness, Sample
 from .likelihood import component_log_densities, full_log_likelihood, log_likelihood, responsibilities
+from .optimum import Prior
 from .programs import compose
 from .rates import contraction_rate, design_event_probability
 from .symmetry import automorphisms, best_relabelling, quotient_distance
 from .tasks import Tasks, reduce_tasks, sample_tasks
 
 __all__ = [
+    "Fit",
+    "FitWarning",
     "Grammar",
     "Hardness",
+    "Prior",
     "Sample",
+    "StandardErrors",
     "Tasks",
     "automorphisms",
     "best_relabelling",
@@ -21,7 +29,10 @@ __all__ = [
     "design_event_probability",
     "duplicated_chi2",
     "duplicated_hellinger2",
+    "equivalent_libraries",
+    "fit",
     "full_log_likelihood",
+    "local_exponent",
     "log_likelihood",
     "mean_hellinger2",
     "quotient_distance",

@@ -94,31 +94,32 @@ def compose(program: Iterable[int], modules: Any) -> Any:
 
 def _product(program: Program, modules: Array, size: int) -> Array:
     """``compose`` without its checks, for inner loops; ``size`` is that of the empty product."""
-    product = modules[program[0] - 1] if program else np.eye(size)
+    product = modules[..., program[0] - 1, :, :] if program else np.eye(size)
     for symbol in program[1:]:
-        product = modules[symbol - 1] @ product
+        product = modules[..., symbol - 1, :, :] @ product
     return product
 
 
 def operators_of(language: Language, modules: Array) -> Array:
-    """Return every program's operator, ``(K, outputs, features)``."""
-    return np.array([_product(program, modules, 0) for program in language])
+    """Return every program's operator, ``(..., K, outputs, features)``."""
+    return np.stack([_product(program, modules, 0) for program in language], axis=-3)
 
 
 def flanks(before: Program, after: Program, modules: Array) -> tuple[Array, Array]:
     """Return ``(A_v, A_u)``, the matrices left and right of the hole in the context ``(u, v)``."""
-    return _product(after, modules, modules.shape[1]), _product(before, modules, modules.shape[2])
+    return _product(after, modules, modules.shape[-2]), _product(before, modules, modules.shape[-1])
 
 
 def jacobian_of(language: Language, modules: Array) -> Array:
     """Return the derivative of ``operators_of`` (eq. 48), with operators and modules flattened by rows."""
-    r, p, q = modules.shape
-    jacobian = np.zeros((len(language), p, q, r, p, q))
+    *batch, r, p, q = modules.shape
+    jacobian = np.zeros((*batch, len(language), p, q, r, p, q))
     for k, program in enumerate(language):
         for slot, symbol in enumerate(program):
             left, right = flanks(program[:slot], program[slot + 1 :], modules)
-            jacobian[k, :, :, symbol - 1] += left[:, None, :, None] * right.T[None, :, None, :]
-    return jacobian.reshape(-1, modules.size)
+            term = left[..., :, None, :, None] * right.mT[..., None, :, None, :]
+            jacobian[..., k, :, :, symbol - 1, :, :] += term
+    return jacobian.reshape(*batch, -1, r * p * q)
 
 
 def curvature_of(language: Language, modules: Array, slopes: Array) -> Array:

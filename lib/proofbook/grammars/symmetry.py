@@ -57,7 +57,7 @@ def _align(grammar: Grammar, other: Grammar) -> tuple[float, Indices]:
     cost[:r, :r] = [np.linalg.norm(other.modules - module, axis=(1, 2)) for module in grammar.modules]
     cost[r:, r:] = abs(grammar.weights[:, None] - [weight_of[z] for z in grammar.language])
 
-    cosets, rigid, blocks = _search_plan(grammar.language, r)
+    cosets, rigid, blocks = search_plan(grammar.language, r)
     totals = cost[rigid, cosets[:, rigid]].sum(axis=1)
     best, partners = np.inf, cosets[0, :r]
     for index in np.argsort(totals):
@@ -76,7 +76,7 @@ def _align(grammar: Grammar, other: Grammar) -> tuple[float, Indices]:
 
 
 @lru_cache(maxsize=16)
-def _search_plan(language: Language, r: int) -> tuple[Indices, Indices, list[Indices]]:
+def search_plan(language: Language, r: int) -> tuple[Indices, Indices, list[Indices]]:
     """Split the group into cosets to search and blocks to assign.
 
     The free symbols are whole colour classes, so every automorphism keeps them among themselves, and no two

@@ -1,0 +1,107 @@
+"""Libraries that no data can tell apart, although no relabelling relates them (chapter C)."""
+
+import warnings
+
+import numpy as np
+
+from ._inputs import Array, Indices, positive
+from .grammar import Grammar
+from .programs import Language, flanks, operators_of
+from .solving import extend, orbit_keys, random_modules, refine, solve_slot, solving_order
+
+_TOLERANCE = 1e-9
+_MOST_CANDIDATES = 50_000
+_GUESSES = 8
+
+
+def equivalent_libraries(grammar: Grammar, *, bound: float | None = None) -> list[Grammar]:
+    """List the other grammars that have the same law because their programs trade operators.
+
+    Each weight travels with its operator. Relabellings are left out: there is one grammar for each class,
+    and none for that of ``grammar``. With ``bound``, only libraries whose operator norms are all within it
+    are kept. The list is sorted by largest operator norm, and any entry breaks global separation (eq. 11).
+
+    The list is complete if the modules can be solved for one at a time, each from a program in which it is
+    the only unknown and stands between invertible matrices. Otherwise a numerical search finds at most one
+    library for each way of trading, and a warning says that there may be more. Operators are matched to nine
+    digits. A search that would hold more than 50,000 candidates is refused with a ``ValueError``.
+    """
+    limit = np.inf if bound is None else positive(bound, "bound") * (1 + _TOLERANCE)
+    language, operators, r = grammar.language, grammar.operators, len(grammar.modules)
+    atoms = np.column_stack([operators.reshape(len(language), -1), grammar.weights])
+    twins = np.isclose(atoms[:, None], atoms, rtol=1e-13, atol=0).all(axis=2).argmax(axis=1)
+    labels = np.append(twins, -1)  # so that an unassigned program, -1, keeps that label
+    steps, anchors = solving_order(language)
+    assignments, modules = np.full((1, len(language)), -1), grammar.modules[None].copy()
+    copies, generator = np.zeros(1, dtype=np.intp), np.random.default_rng(0)
+    unique, done = len(set().union(*language)) == r, []
+
+    for k, slots in steps:
+        program = language[k]
+        if len(slots) > 1 and not copies.any():
+            copies = np.tile(np.arange(_GUESSES), len(modules))
+            assignments, modules = assignments.repeat(_GUESSES, axis=0), modules.repeat(_GUESSES, axis=0)
+        parents, assignments = extend(assignments, k, len(language))
+        kept = np.unique(orbit_keys(language, r, labels[assignments]) + copies[parents], return_index=True)[1]
+        if len(kept) > _MOST_CANDIDATES:
+            raise ValueError(
+                f"too many ways to trade operators among {len(language)} programs: "
+                f"more than {_MOST_CANDIDATES:,} by program {program}"
+            )
+        assignments, modules, copies = assignments[kept], modules[parents[kept]], copies[parents[kept]]
+        targets = operators[assignments[:, k]]
+        for slot in slots[:-1]:  # copy 0 keeps the grammar's own modules as its guess
+            modules[copies > 0, program[slot] - 1] = random_modules(program, targets[copies > 0], generator)
+        if slots and program.count(program[slots[-1]]) == 1:
+            modules[:, program[slots[-1]] - 1] = solve_slot(program, slots[-1], modules, targets)
+        done.append(k)
+        part, wanted = tuple(language[j] for j in done), operators[assignments[:, done]]
+        unique &= len(slots) <= 1
+        if not unique:
+            modules = _search(part, modules, wanted)
+        solved = _solved(part, modules, wanted)
+        if unique and slots:
+            sides = flanks(program[: slots[0]], program[slots[0] + 1 :], modules[solved])
+            unique = all((np.linalg.matrix_rank(side) == side.shape[-1]).all() for side in sides)
+        if unique and slots:
+            solved &= np.linalg.norm(modules[:, program[slots[0]] - 1], 2, axis=(1, 2)) <= limit
+        assignments, modules, copies = assignments[solved], modules[solved], copies[solved]
+        if not len(modules):
+            break
+
+    if not unique:
+        warnings.warn(
+            "the modules cannot be solved for one at a time, so other libraries may share this law too",
+            stacklevel=2,
+        )
+    return _distinct(grammar, assignments, modules, anchors, labels, limit) if len(modules) else []
+
+
+def _search(language: Language, modules: Array, targets: Array) -> Array:
+    sizes = np.linalg.norm(targets, axis=(2, 3), keepdims=True)
+    roots = np.eye(targets.shape[-1]) / np.where(sizes > 0, sizes, 1)
+    return refine(language, modules, targets, roots, np.ones(modules.shape[1:]), steps=60, tolerance=1e-26)[0]
+
+
+def _solved(language: Language, modules: Array, targets: Array) -> Indices:
+    errors = np.linalg.norm(operators_of(language, modules) - targets, axis=(2, 3))
+    sizes = np.linalg.norm(targets, axis=(2, 3))
+    sizes = np.where(sizes > 0, sizes, sizes.max(axis=1, keepdims=True))
+    return np.asarray((errors <= _TOLERANCE * sizes).all(axis=1))
+
+
+def _distinct(
+    grammar: Grammar, assignments: Indices, modules: Array, anchors: list[int], labels: Indices, limit: float
+) -> list[Grammar]:
+    """Hand the operators left over to the anchors, and keep the smallest library of each new class."""
+    language, own = grammar.language, np.arange(len(grammar.language))
+    for row, library in zip(assignments, modules, strict=True):
+        row[anchors] = np.setdiff1d(own, row)
+        library[[language[k][0] - 1 for k in anchors]] = grammar.operators[row[anchors]]
+    own_key, *keys = orbit_keys(language, len(grammar.modules), labels[np.vstack([own, assignments])])
+    norms = np.linalg.norm(modules, 2, axis=(2, 3)).max(axis=1)
+    found: dict[int, Grammar] = {}
+    for i in np.argsort(norms, kind="stable"):
+        if norms[i] <= limit and keys[i] != own_key and keys[i] not in found:
+            found[keys[i]] = Grammar(language, grammar.weights[assignments[i]], modules[i])
+    return list(found.values())

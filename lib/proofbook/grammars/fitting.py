@@ -1,0 +1,228 @@
+"""Fit a grammar to tasks, without a starting point (the guide "Your own task family")."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._inputs import Array, Seed, whole
+from .clustering import Clusters, Mixture
+from .grammar import Grammar, Hardness
+from .likelihood import full_log_likelihood, log_likelihood, responsibilities
+from .matching import candidate_libraries
+from .objective import Objective
+from .optimum import Optimum, Prior, Target, scaled_spectrum
+from .programs import jacobian_of, operators_of
+from .symmetry import best_relabelling
+from .tasks import Tasks
+
+#: Optima whose log-likelihoods, with any log prior, differ by less than this are tied.
+_TIE = 0.01
+_MOST_COORDINATES = 1000
+
+
+class FitWarning(UserWarning):
+    """The fit did not converge, or the data do not single it out."""
+
+
+class StandardErrors(NamedTuple):
+    """From the observed information, with any prior's curvature added.
+
+    A fixed parameter has 0 and an undetermined one ``inf``. All are NaN if the fit touches its bound.
+    """
+
+    weights: Array
+    modules: Array
+    sigma: float
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What ``fit`` found."""
+
+    grammar: Grammar
+    #: The noise level, estimated or as given.
+    sigma: float
+    #: The log density of all the outputs given the inputs (eq. 24), without any prior.
+    full_log_likelihood: float
+    #: The log density of the reduced statistics alone (eq. 26).
+    log_likelihood: float
+    #: Whether one more Newton step would gain less than 1e-5.
+    converged: bool
+    #: Whether a module's operator norm has reached the bound.
+    at_bound: bool
+    #: The labels of the fitted grammar.
+    hardness: Hardness
+    standard_errors: StandardErrors = field(repr=False)
+    #: The probability of each program given each task: ``(m, K)``.
+    responsibilities: Array = field(repr=False)
+    #: Other optima found that fit as well, to 0.01, and are not relabellings of ``grammar`` or of each other.
+    rivals: tuple[Grammar, ...] = field(repr=False)
+
+
+def fit(
+    language: Iterable[Iterable[int]],
+    tasks: Tasks,
+    sigma: float | None = None,
+    rng: Seed = 0,
+    *,
+    weights: Any = None,
+    diagonal: bool = False,
+    prior: Prior | None = None,
+    bound: float | None = None,
+    starts: int = 20,
+) -> Fit:
+    """Find the grammar on ``language`` of greatest likelihood, or greatest posterior density under ``prior``.
+
+    ``sigma`` and ``weights`` are estimated unless given. ``diagonal`` restricts the modules to diagonal
+    matrices, and ``bound`` limits their operator norms. If every program is one symbol, this is a mixture of
+    grouped regressions with a common noise level, and outputs and features may differ in number.
+
+    The tasks are first clustered by EM from ``starts`` k-means++ seeds, and the best clusterings disturbed
+    until they stop improving. A beam search then assigns clusters to programs and solves for the modules,
+    and Newton's method finishes the best candidates. Every stage tries harder as ``starts`` grows. The
+    search is not exhaustive, so a better optimum may exist, most of all where programs overlap heavily.
+
+    A ``FitWarning`` says when rival optima tie, when some parameters are undetermined, and when the fit did
+    not converge. More than 1,000 free parameters are refused.
+    """
+    objective = Objective(language, tasks, sigma=sigma, weights=weights, diagonal=diagonal)
+    target, starts = Target(objective, prior, bound), whole(starts, "starts")
+    _require_fittable(objective)
+    generator = np.random.default_rng(rng)
+    mixture = Mixture(tasks, len(objective.language), objective.sigma, objective.weights, diagonal)
+    optima = _search(target, mixture, _cluster(mixture, starts, generator), starts, generator)
+
+    best = optima[0]
+    grammar, noise = _grammar(objective, best), float(objective.unpack(best.x)[2])
+    errors = _standard_errors(target, best)
+    rivals = _rivals(objective, optima)
+    if not best.converged:
+        warnings.warn("the fit did not converge; a prior or a bound may help", FitWarning, stacklevel=2)
+    if loose := (np.flatnonzero(np.isinf(errors.modules).any(axis=(1, 2))) + 1).tolist():
+        message = f"the data do not determine modules {loose}: the optimum is tied with its neighbours"
+        warnings.warn(message, FitWarning, stacklevel=2)
+    elif rivals:
+        message = (
+            f"the fit ties with {len(rivals)} or more rival optima that no relabelling explains: see .rivals"
+        )
+        warnings.warn(message, FitWarning, stacklevel=2)
+    return Fit(
+        grammar=grammar,
+        sigma=noise,
+        full_log_likelihood=float(full_log_likelihood(grammar, tasks, noise).sum()),
+        log_likelihood=float(log_likelihood(grammar, tasks, noise).sum()),
+        converged=best.converged,
+        at_bound=best.at_bound,
+        hardness=grammar.hardness(),
+        standard_errors=errors,
+        responsibilities=responsibilities(grammar, tasks, noise),
+        rivals=rivals,
+    )
+
+
+def _require_fittable(objective: Objective) -> None:
+    tasks, count = objective.tasks, len(objective.language)
+    if len(tasks) < count:
+        raise ValueError(f"there are fewer tasks ({len(tasks)}) than programs ({count})")
+    if objective.size > _MOST_COORDINATES:
+        raise ValueError(f"the model has {objective.size:,} free parameters; fit takes {_MOST_COORDINATES:,}")
+    if objective.sigma is None and tasks.residuals.sum() <= 1e-26 * (tasks._whitened[1] ** 2).sum():
+        raise ValueError("sigma cannot be estimated, since every task is fitted exactly: give sigma")
+
+
+def _cluster(mixture: Mixture, starts: int, generator: np.random.Generator) -> list[Clusters]:
+    """Return a few good clusterings, best first. Many tasks are searched through a sample of them."""
+    m, size = len(mixture.tasks), 250 * mixture.count
+    if m > 2 * size:
+        some = mixture.tasks[generator.choice(m, size, replace=False)]
+        sample = Mixture(some, mixture.count, mixture.sigma, mixture.weights, mixture.diagonal)
+        rough = _cluster(sample, starts, generator)[0]
+        clusters = mixture.climb(mixture.expect(rough.weights, rough.operators, rough.sigma))
+        return [mixture.improve(clusters, 1 + starts // 10, generator)]  # the sample may miss a rare program
+    found = sorted((mixture.climb(mixture.seed(generator)) for _ in range(starts)), key=lambda c: -c.value)
+    found = [mixture.improve(clusters, 3 * starts, generator) for clusters in found[: 1 + starts // 7]]
+    return sorted({round(c.value, 1): c for c in found}.values(), key=lambda c: -c.value)
+
+
+def _search(
+    target: Target, mixture: Mixture, clusterings: list[Clusters], starts: int, generator: np.random.Generator
+) -> list[Optimum]:
+    """Return the optima reached from each clustering, and then from the best fit's own, best first."""
+    objective = target.objective
+    optima: list[Optimum] = []
+    finalists = min(starts, max(3, 200_000 // len(objective.tasks)))
+    # The beam narrows for large models, whose least-squares steps cost more.
+    work = len(objective.language) ** 2 * objective.free[0].size * objective.size**2
+    width = max(finalists, starts * min(25, 2 * 10**7 // work))
+
+    def explore(clusters: Clusters) -> None:
+        points = []
+        for modules in candidate_libraries(target, mixture, clusters, width, generator)[: 3 * finalists]:
+            placed = mixture.place(operators_of(objective.language, modules))
+            points.append(objective.pack(placed.weights, modules, placed.sigma))
+        for x in sorted(points, key=target.value, reverse=True)[:finalists]:
+            optima.append(target.maximise(x, rival=optima[0].value if optima else -np.inf))
+            optima.sort(key=lambda optimum: -optimum.value)
+
+    for clusters in clusterings:
+        explore(clusters)
+    record = -np.inf
+    while max(map(len, objective.language)) > 1 and optima[0].value > record + _TIE:
+        record = optima[0].value
+        weights, modules, sigma = objective.unpack(optima[0].x)
+        explore(mixture.expect(weights, operators_of(objective.language, modules), sigma))
+    return optima
+
+
+def _grammar(objective: Objective, optimum: Optimum) -> Grammar:
+    return Grammar(objective.language, *objective.unpack(optimum.x)[:2])
+
+
+def _rivals(objective: Objective, optima: list[Optimum]) -> tuple[Grammar, ...]:
+    distinct: list[Grammar] = []
+    for optimum in (optimum for optimum in optima if optimum.value > optima[0].value - _TIE):
+        grammar = _grammar(objective, optimum)
+        if not any(_same(grammar, other) for other in distinct):
+            distinct.append(grammar)
+    return tuple(distinct[1:])
+
+
+def _same(grammar: Grammar, other: Grammar) -> bool:
+    try:
+        other = other.relabel(best_relabelling(grammar, other))
+    except ValueError:  # too many automorphisms to search, so allow any pairing of the modules
+        gaps = np.linalg.norm(grammar.modules[:, None] - other.modules, axis=(2, 3)).min(axis=1)
+    else:
+        gaps = np.linalg.norm(grammar.modules - other.modules, axis=(1, 2))
+    return bool(gaps.max() <= 1e-3 * np.linalg.norm(grammar.modules, axis=(1, 2)).max())
+
+
+def _standard_errors(target: Target, optimum: Optimum) -> StandardErrors:
+    objective = target.objective
+    weights, modules, sigma = objective.unpack(optimum.x)
+    if optimum.at_bound:
+        return StandardErrors(weights * np.nan, modules * np.nan, np.nan)
+    units, curvatures, axes = scaled_spectrum(optimum.hessian)
+    flat = curvatures < 1e-13
+    if not target.precision:  # along a ridge of equal operators, the curvature is only the solver's error
+        jacobian = jacobian_of(objective.language, modules)[:, objective.free.ravel()]
+        jacobian /= np.maximum(np.linalg.norm(jacobian, axis=0), 1e-300)
+        flat[: jacobian.shape[1] - np.linalg.matrix_rank(jacobian)] = True
+
+    # The delta method, from the coordinates to the modules' entries, the weights and sigma.
+    entries = objective.module_slice.stop
+    derivative = np.eye(entries + len(weights) + 1, objective.size)
+    derivative[entries:] = 0
+    if objective.weights is None:
+        derivative[entries:-1, objective.logit_slice] = (np.diag(weights) - np.outer(weights, weights))[
+            :, :-1
+        ]
+    derivative[-1, objective.sigma_slice] = sigma
+    loadings = (derivative / units @ axes) ** 2
+    errors = np.sqrt(loadings[:, ~flat] @ (1 / curvatures[~flat]))
+    errors[loadings[:, flat].sum(axis=1) > 1e-6 * loadings.sum(axis=1)] = np.inf
+    modules[objective.free] = errors[:entries]
+    return StandardErrors(errors[entries:-1], modules, float(errors[-1]))

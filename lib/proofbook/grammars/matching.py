@@ -1,0 +1,100 @@
+"""From clusters to libraries, by a beam search over assignments: the second stage of ``fit``."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.special import kl_div
+
+from ._inputs import Array, Indices
+from .clustering import Clusters, Mixture
+from .optimum import Target
+from .programs import operators_of
+from .solving import extend, orbit_keys, random_modules, refine, solve_slot, solving_order
+
+_GUESSES = 8
+
+
+def candidate_libraries(
+    target: Target, mixture: Mixture, clusters: Clusters, width: int, generator: np.random.Generator
+) -> Array:
+    """Return libraries whose operators come close to the clusters, the most promising first.
+
+    Programs take clusters one at a time, and the ``width`` cheapest partial assignments go on. The cost is
+    the log-likelihood lost when each cluster is held to its program's operator and weight. A rare program
+    may have no cluster of its own, so it may also take none, at the price of merging two.
+    """
+    objective = target.objective
+    language, free, count = objective.language, objective.free, len(objective.language)
+    centres, grams = mixture.pool(clusters.shares)
+    roots = np.linalg.cholesky(grams) / clusters.sigma
+    merges = _merge_costs(centres, grams) / clusters.sigma**2
+    skip_costs = np.append(0, np.cumsum(np.sort(merges)))
+    centres, roots = np.concatenate([centres, centres[:1]]), np.concatenate([roots, 0 * roots[:1]])
+    sizes, pair_costs, kinds = np.append(clusters.shares.sum(axis=1), 0), np.zeros((count, count + 1)), 0
+    if objective.weights is not None:
+        pair_costs = kl_div(sizes, sizes.sum() * np.maximum(objective.weights, 1e-300)[:, None])
+        kinds = np.unique(objective.weights, return_inverse=True)[1] * (count + 2)
+
+    def keys(rows: Indices) -> Indices:
+        try:
+            return orbit_keys(language, len(free), rows + kinds)
+        except ValueError:  # too many automorphisms to list; the search only wastes some of its width
+            return np.unique(rows, axis=0, return_inverse=True)[1] * _GUESSES
+
+    steps, anchors = solving_order(language)
+    assignments, modules = np.full((1, count), -1), np.zeros((1, *free.shape))
+    copies, costs, done = np.zeros(1, dtype=np.intp), np.zeros(1), []
+    for k, slots in steps:
+        program = language[k]
+        if len(slots) > 1 and not copies.any():
+            copies = np.tile(np.arange(_GUESSES), len(modules))
+            assignments, modules = assignments.repeat(_GUESSES, axis=0), modules.repeat(_GUESSES, axis=0)
+        parents, assignments = extend(assignments, k, count + 1, reusable=count)
+        kept = np.unique(keys(assignments) + copies[parents], return_index=True)[1]
+        assignments, modules, copies = assignments[kept], modules[parents[kept]], copies[parents[kept]]
+        wanted = centres[assignments[:, k]]
+        for slot in slots:
+            modules[:, program[slot] - 1] = random_modules(program, wanted, generator) * free[0]
+        if slots and program.count(program[slots[-1]]) == 1:
+            modules[:, program[slots[-1]] - 1] = solve_slot(program, slots[-1], modules, wanted) * free[0]
+        done.append(k)
+        part = tuple(language[j] for j in done)
+        # A few steps for every candidate, and more for those that look best.
+        for iterations, keep in ((3, 2 * width), (12, width)):
+            chosen = assignments[:, done]
+            modules, costs = refine(
+                part, modules, centres[chosen], roots[chosen], free,
+                steps=iterations, tolerance=1e-2, mean=target.mean, precision=target.precision,
+            )  # fmt: skip
+            if target.bound is not None:
+                errors = (operators_of(part, target.clip(modules)) - operators_of(part, modules)) @ roots[
+                    chosen
+                ]
+                costs += (errors**2).sum(axis=(1, 2, 3)) / 2
+            costs += pair_costs[done, chosen].sum(axis=1) + skip_costs[(chosen == count).sum(axis=1)]
+            best = np.argsort(costs, kind="stable")[:keep]
+            assignments, modules, copies, costs = assignments[best], modules[best], copies[best], costs[best]
+
+    if anchors:
+        held = target.clip(centres[:count])
+        prices = (((held - centres[:count]) @ roots[:count]) ** 2).sum(axis=(1, 2)) / 2
+        symbols = np.array([language[k][0] - 1 for k in anchors])
+        pulls = target.precision * ((held - target.mean[symbols, None]) ** 2).sum(axis=(2, 3)) / 2
+        table = pair_costs[anchors, :count] + prices + pulls
+        for i, row in enumerate(assignments):
+            left = np.setdiff1d(np.arange(count), row)
+            row[anchors] = left[linear_sum_assignment(table[:, left] - merges[left])[1]]
+            modules[i, symbols] = centres[row[anchors]]
+            costs[i] += table[range(len(anchors)), row[anchors]].sum()
+    order = np.argsort(costs, kind="stable")
+    return target.clip(modules[order[np.sort(np.unique(keys(assignments[order]), return_index=True)[1])]])
+
+
+def _merge_costs(centres: Array, grams: Array) -> Array:
+    """Half the rise in total misfit when each cluster is pooled with the one that suits it best."""
+    if len(centres) == 1:
+        return np.zeros(1)
+    gaps = centres[:, None] - centres
+    joint = grams[:, None] @ np.linalg.solve(grams[:, None] + grams, grams[None])
+    costs = (gaps @ joint * gaps).sum(axis=(2, 3)) / 2
+    np.fill_diagonal(costs, np.inf)
+    return np.asarray(costs.min(axis=1))

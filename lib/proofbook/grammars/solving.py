@@ -1,0 +1,123 @@
+"""From operators back to modules: which operator goes to which program, and what library then gives it.
+
+An assignment is a row with a target's index for each program, or -1 where none is chosen yet. It is built a
+program at a time. Every function works on a batch of candidates, which is the first axis.
+"""
+
+from collections import Counter
+
+import numpy as np
+
+from ._inputs import Array, Indices
+from .programs import Language, Program, flanks, jacobian_of, operators_of
+from .symmetry import search_plan
+
+
+def solving_order(language: Language) -> tuple[list[tuple[int, list[int]]], list[int]]:
+    """Return the programs in an order that brings in few new symbols at a time, and the anchors apart.
+
+    Each step is a program's index and its slots that hold symbols not met before. With no such slot the
+    program tests the library; with one, it can be solved for that module. An anchor can take any operator.
+    """
+    uses = Counter(symbol for program in language for symbol in program)
+    anchors = [k for k, z in enumerate(language) if len(z) == 1 and uses[z[0]] == 1]
+    waiting, steps = {k: z for k, z in enumerate(language) if k not in anchors}, []
+    known: set[int] = set()
+    while waiting:
+        new = {k: [slot for slot, a in enumerate(z) if a not in known] for k, z in waiting.items()}
+        tests = {k: sum(known.union(z).issuperset(y) for y in waiting.values()) for k, z in waiting.items()}
+        k = min(waiting, key=lambda k: (len(new[k]), -tests[k], len(waiting[k])))
+        steps.append((k, new[k]))
+        known.update(waiting.pop(k))
+    return steps, anchors
+
+
+def extend(assignments: Indices, k: int, targets: int, reusable: int = -1) -> tuple[Indices, Indices]:
+    """Give program ``k`` each target still unused. Return the parent of each new row, and the rows."""
+    unused = (assignments[:, :, None] != np.arange(targets)).all(axis=1) | (np.arange(targets) == reusable)
+    parents, choices = np.nonzero(unused)
+    children = assignments[parents]
+    children[:, k] = choices
+    return parents, children
+
+
+def orbit_keys(language: Language, r: int, labels: Indices) -> Indices:
+    """Hash rows of labels, one for each program, so that rows that differ by an automorphism agree."""
+    cosets, rigid, blocks = search_plan(language, r)
+    salts = np.random.default_rng(0).integers(2**62, size=(len(language), np.ptp(labels) + 1))
+    labels, programs = labels - labels.min(), rigid[rigid >= r] - r
+    keys = np.full(len(labels), np.iinfo(np.intp).max)
+    for element in cosets[:, r:] - r:
+        moved = labels[:, element]
+        key = salts[programs, moved[:, programs]].sum(axis=1)
+        for block in (block[:, 1:] - r for block in blocks if block.shape[1] > 1):
+            rows = salts[block[0], moved[:, block]].sum(axis=2)
+            key += ((rows ^ (rows >> 31)) ** 2).sum(
+                axis=1
+            )  # blind to the rows' order, but not to their make-up
+        keys = np.minimum(keys, key)
+    return keys
+
+
+def solve_slot(program: Program, slot: int, modules: Array, targets: Array) -> Array:
+    """Return the module for one slot that brings the program's operator closest to its target."""
+    left, right = flanks(program[:slot], program[slot + 1 :], modules)
+    return np.asarray(np.linalg.pinv(left) @ targets @ np.linalg.pinv(right))
+
+
+def random_modules(program: Program, targets: Array, generator: np.random.Generator) -> Array:
+    """Return a guess at one of the program's modules, of about the size that its target calls for."""
+    d = targets.shape[-1]
+    size = (np.linalg.norm(targets, axis=(1, 2), keepdims=True) / np.sqrt(d)) ** (1 / len(program))
+    return np.asarray(size * generator.standard_normal(targets.shape) / np.sqrt(d))
+
+
+def refine(
+    language: Language,
+    modules: Array,
+    targets: Array,
+    roots: Array,
+    free: Array,
+    *,
+    steps: int,
+    tolerance: float,
+    mean: Array | float = 0.0,
+    precision: float = 0.0,
+) -> tuple[Array, Array]:
+    """Lower ``½ Σ ‖(A_z - target_z) root_z‖² + ½ precision ‖Θ - mean‖²`` by Levenberg-Marquardt steps.
+
+    Only the entries marked in ``free`` move. A candidate stops when its cost is, or falls by, less than
+    ``tolerance``. Returns the libraries and their costs. SciPy's solvers take one problem at a time.
+    """
+    columns = np.flatnonzero(free)
+    centre = np.broadcast_to(mean, free.shape).ravel()[columns]
+
+    def measure(trial: Array, rows: Indices) -> tuple[Array, Array, Array]:
+        errors = ((operators_of(language, trial) - targets[rows]) @ roots[rows]).reshape(len(rows), -1)
+        offsets = trial.reshape(len(rows), -1)[:, columns] - centre
+        return errors, offsets, ((errors**2).sum(axis=1) + precision * (offsets**2).sum(axis=1)) / 2
+
+    modules, damping = modules.copy(), np.full(len(modules), 1e-4)
+    errors, offsets, costs = measure(modules, np.arange(len(modules)))
+    active, diagonal = np.flatnonzero(costs > tolerance), np.arange(len(columns))
+    for _ in range(steps):
+        if not len(active):
+            break
+        jacobian = jacobian_of(language, modules[active])[..., columns]
+        jacobian = roots[active, :, None].mT @ jacobian.reshape(len(active), *targets.shape[1:], -1)
+        jacobian = jacobian.reshape(len(active), -1, len(columns))
+        normal = jacobian.mT @ jacobian
+        scale = normal[:, diagonal, diagonal] + precision
+        normal[:, diagonal, diagonal] = scale * (1 + damping[active, None]) + (scale == 0)
+        slope = jacobian.mT @ errors[active, :, None] + precision * offsets[active, :, None]
+        trial = modules[active]
+        trial.reshape(len(active), -1)[:, columns] -= np.linalg.solve(normal, slope)[..., 0]
+        with np.errstate(over="ignore", invalid="ignore"):
+            measured = measure(trial, active)
+        gains = costs[active] - measured[2]
+        better = gains > 0
+        for array, new in zip((modules, errors, offsets, costs), (trial, *measured), strict=True):
+            array[active[better]] = new[better]
+        damping[active] = np.maximum(damping[active] * np.where(better, 0.1, 20), 1e-12)
+        active = active[~(abs(gains) < tolerance) & (damping[active] < 1e6)]
+    return modules, costs
