@@ -1,0 +1,88 @@
+"""Run cells, in this process or through joblib."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from .._inputs import Seed
+from . import fits, grids
+from .results import Result
+from .suites import PAPER_SIGMA, Cell, Settings, cells
+
+
+def run_suite(
+    suite: str = "all",
+    *,
+    sigma: float = PAPER_SIGMA,
+    replications: int = 32,
+    levels: Iterable[float] | None = None,
+    m: Iterable[int] | None = None,
+    n: Iterable[int] | None = None,
+    starts: Iterable[str] = Settings.starts,
+    refinement: int = 1,
+    jobs: int = 1,
+    rng: Seed = None,
+) -> list[Result]:
+    """Run one suite, or all four, and return a result for each of its :func:`cells`, in their order.
+
+    The defaults are the paper's protocol; :class:`Settings` explains the rest. A cell's result does not depend
+    on ``jobs`` or on which other cells are run, and more replications leave the earlier ones as they were.
+    """
+    chosen = cells(suite, levels=levels, m=m, n=n)
+    settings = Settings(
+        sigma, replications, (starts,) if isinstance(starts, str) else tuple(starts), refinement
+    )
+    results = {result.cell: result for result in run_cells(chosen, settings, jobs=jobs, rng=rng)}
+    return [results[cell] for cell in chosen]
+
+
+def run_cells(
+    chosen: Iterable[Cell], settings: Settings, *, jobs: int = 1, rng: Seed = None
+) -> Iterator[Result]:
+    """Yield each cell's result as it finishes, on ``jobs`` workers of joblib's current backend."""
+    if isinstance(rng, np.random.Generator):
+        rng = int(rng.integers(2**63))
+    # Seeds are drawn here because a remote worker does not see this process's PROOFBOOK_SEED.
+    calls = [delayed(_replicate)(_metrics, cell, settings, cell.seed(rng)) for cell in chosen]
+    yield from Parallel(jobs, return_as="generator_unordered", batch_size=1)(calls)
+
+
+def compare_with_sampler(
+    cell: Cell, *, sigma: float = PAPER_SIGMA, replications: int = 4, rng: Seed = None
+) -> Result:
+    """Hold Laplace against the sampler on the first data sets of a regular or anchor cell.
+
+    The metrics ``laplace_truth``, ``laplace_clustered`` and ``sampled`` are ``R_str`` in the regular suite and
+    ``R_anc`` in the other. ``sampled`` is NaN, and ``unmixed`` is 1, unless ``rhat`` is below 1.01 and
+    ``effective_size`` is at least 400. ``rearrangements`` counts the modes over which the chains were spread.
+    """
+    return _replicate(_sampler_metrics, cell, Settings(sigma, replications), cell.seed(rng))
+
+
+def _replicate(
+    measure: Callable[[Cell, Settings, int, int], dict[str, float]], cell: Cell, settings: Settings, seed: int
+) -> Result:
+    # Threads would only slow these small products, and their number could change the last digits.
+    with threadpool_limits(1):
+        rows = [measure(cell, settings, seed, replication) for replication in range(settings.replications)]
+    return Result(
+        cell, settings, {name: np.array([row[name] for row in rows], dtype=float) for name in rows[0]}
+    )
+
+
+def _metrics(cell: Cell, settings: Settings, seed: int, replication: int) -> dict[str, float]:
+    tasks, programs = cell.tasks(settings.sigma, replication, seed)
+    if cell.suite == "observability":
+        return grids.observability_metrics(tasks, programs, cell.level, settings)
+    if cell.suite == "singular":
+        return grids.singular_metrics(tasks, settings)
+    measure = fits.regular_metrics if cell.suite == "regular" else fits.anchor_metrics
+    return measure(cell, tasks, settings, seed, replication)
+
+
+def _sampler_metrics(cell: Cell, settings: Settings, seed: int, replication: int) -> dict[str, float]:
+    return fits.sampler_metrics(
+        cell, cell.tasks(settings.sigma, replication, seed)[0], settings, seed, replication
+    )
