@@ -40,7 +40,7 @@ class Optimum(NamedTuple):
 
 
 class Target:
-    """An ``Objective`` with a prior added, to be maximised over modules of operator norm at most ``bound``."""
+    """An ``Objective`` and a prior, to be maximised over modules of operator norm at most ``bound``."""
 
     def __init__(self, objective: Objective, prior: Prior | None, bound: float | None) -> None:
         prior = Prior() if prior is None else prior
