@@ -41,7 +41,8 @@ def vanishes(e: Any) -> bool:
     """Whether some route turns an evaluated expression into zero."""
     if isinstance(e, sp.MatrixBase):
         return all(map(vanishes, e))
-    for route in _ROUTES:
+    noncommuting = not all(symbol.is_commutative for symbol in e.atoms(sp.Symbol))
+    for route in _ROUTES[:2] if noncommuting else _ROUTES:  # the later routes let factors commute
         with suppress(Exception):  # a route that SymPy cannot follow is just not a proof
             result = route(e)
             if result == 0 or getattr(result, "is_ZeroMatrix", False) is True:

@@ -1,0 +1,44 @@
+"""Run a notebook, and keep only what is the same on every run."""
+
+import os
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from ipykernel.kernelspec import get_kernel_dict
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
+from nbformat import NotebookNode, from_dict
+
+KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+LANGUAGE = {"file_extension": ".py", "name": "python", "pygments_lexer": "ipython3"}
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class _ThisPython(AsyncKernelManager):
+    """Starts the running interpreter, whatever kernels the user has registered."""
+
+    @property
+    def kernel_spec(self) -> KernelSpec:
+        return KernelSpec(**get_kernel_dict())
+
+
+def executed(notebook: NotebookNode, folder: Path, **options: Any) -> NotebookNode:
+    """Return a copy of ``notebook`` with fresh outputs, run in ``folder``. ``options`` go to nbclient."""
+    result = deepcopy(notebook)
+    client = NotebookClient(
+        result,
+        kernel_manager_class=_ThisPython,
+        resources={"metadata": {"path": str(folder)}},
+        record_timing=False,
+        coalesce_streams=True,
+        timeout=1800,
+        startup_timeout=300,
+        **options,
+    )
+    client.execute(env=ONE_THREAD | dict(os.environ))
+    result.metadata.update(from_dict({"kernelspec": KERNEL, "language_info": LANGUAGE}))
+    for cell in result.cells:
+        cell.metadata.pop("execution", None)
+    return result
