@@ -87,6 +87,9 @@ def equal(a: Any, b: Any) -> bool:
         return True
     if not (a.has(*_PROCESSES) or b.has(*_PROCESSES)):
         return vanishes(_minus(a.doit(), b.doit()))
+    with suppress(Exception):  # a trace is a sum over entries, whatever its indices are called
+        if (a - b).has(sp.Trace) and a.rewrite(sp.Sum).as_dummy() == b.rewrite(sp.Sum).as_dummy():
+            return True
     with suppress(Exception):
         if a.is_commutative and b.is_commutative and _cancels_under_the_sign(a - b):
             return True
@@ -117,7 +120,7 @@ def _plainly_nonnegative(e: Any) -> bool:
         return all(map(_plainly_nonnegative, e.args)) or (e.is_Add and _exponentials_ordered(e))
     if e.is_Mul:
         doubtful = [factor for factor in e.args if not _plainly_nonnegative(factor)]
-        return len(doubtful) % 2 == 0 and all(_plainly_nonnegative(-factor) for factor in doubtful)
+        return len(doubtful) % 2 == 0 and all(map(_plainly_nonpositive, doubtful))
     if e.is_Pow and e.exp.is_real:
         return _plainly_nonnegative(e.base) or bool(e.exp.is_even and _real_where_defined(e.base))
     if isinstance(e, sp.exp | sp.cosh):
@@ -128,6 +131,12 @@ def _plainly_nonnegative(e: Any) -> bool:
     return bool(e.is_extended_nonnegative)
 
 
+def _plainly_nonpositive(factor: Any) -> bool:
+    if factor.is_Pow and factor.exp.is_odd:
+        return _plainly_nonpositive(factor.base)
+    return _plainly_nonnegative(-factor) if factor.is_Add else bool(factor.is_extended_nonpositive)
+
+
 def _exponentials_ordered(e: Any) -> bool:
     """Whether ``e`` is exp(u) - exp(v) with u >= v plainly; either term may be 1."""
     for first, second in permutations(e.args) if len(e.args) == 2 else ():
@@ -136,7 +145,7 @@ def _exponentials_ordered(e: Any) -> bool:
             for term in (first, -second)
         )
         if u is not None and v is not None and _real_where_defined(v):
-            return _plainly_nonnegative(sp.expand(u - v))
+            return any(_plainly_nonnegative(route(u - v)) for route in (sp.expand, sp.factor))
     return False
 
 
@@ -164,6 +173,10 @@ def _with_slack(gap: Any, over: Ranges) -> Iterator[Any]:
             yield from _with_slack(gap.subs(x, place), dict(earlier))
 
 
+def _is_steep(exponent: Any) -> bool:
+    return sp.count_ops(exponent) > 4 or any(max(abs(c.p), c.q) > 16 for c in exponent.atoms(sp.Rational))
+
+
 def nonnegative(gap: Any, over: Ranges, thorough: bool) -> bool:
     """Whether the gap can be rewritten so that its sign is plain to see."""
 
@@ -175,10 +188,10 @@ def nonnegative(gap: Any, over: Ranges, thorough: bool) -> bool:
     routes += [lambda e: sp.factor(e, deep=True), lambda e: sp.factor(sp.simplify(e))] * thorough
 
     def shown(e: Any) -> bool:
+        if e.has(sp.exp) and _plainly_nonnegative(sp.factor_terms(sp.powsimp(sp.expand_mul(e)))):
+            return True
         # To the factoriser exp(1000 x) is a polynomial of degree 1000, so hide the steep ones.
-        steep = [
-            f for f in e.atoms(sp.exp) if any(abs(c.p) > 64 for c in f.atoms(sp.Rational)) and f.exp.is_real
-        ]
+        steep = [f for f in e.atoms(sp.exp) if _is_steep(f.exp) and f.exp.is_real]
         e = e.xreplace({f: sp.Dummy(positive=True) for f in steep})
         for route in routes:
             with suppress(Exception):

@@ -19,7 +19,7 @@ from proofbook.checks.crosscheck import Ranges, compare, scalar_symbols
 from proofbook.checks.evidence import Evidence, Refuted, Undecided, Wrong, challenge, validate
 from proofbook.seeding import stream
 
-_LONGEST_FORMULA = 320  # characters of TeX; past this, ``says`` is shown alone
+_LONGEST_FORMULA = 190  # characters of TeX; past this, ``says`` is shown alone
 
 
 def identity(
@@ -264,7 +264,8 @@ def _record(
 
     text = formula(sides, sides)
     if says:
-        text = says if len(text) > _LONGEST_FORMULA else f"{says}, {text}"
+        *_, left, right = sides.values()
+        text = says if len(text) > _LONGEST_FORMULA or left == right else f"{says}, {text}"
     changed = {*wrong.changes, *list(sides)[-1:] * (wrong.last is not None)}
     near_miss = wrong.text or formula(wrong.applied(sides), changed)
     return Evidence(claim, method, covers, text, near_miss, printed=wrong.printed).publish()

@@ -3,6 +3,7 @@
 import os
 from copy import deepcopy
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ipykernel.kernelspec import get_kernel_dict
@@ -27,17 +28,20 @@ class _ThisPython(AsyncKernelManager):
 def executed(notebook: NotebookNode, folder: Path, **options: Any) -> NotebookNode:
     """Return a copy of ``notebook`` with fresh outputs, run in ``folder``. ``options`` go to nbclient."""
     result = deepcopy(notebook)
-    client = NotebookClient(
-        result,
-        kernel_manager_class=_ThisPython,
-        resources={"metadata": {"path": str(folder)}},
-        record_timing=False,
-        coalesce_streams=True,
-        timeout=1800,
-        startup_timeout=300,
-        **options,
-    )
-    client.execute(env=ONE_THREAD | dict(os.environ))
+    with TemporaryDirectory() as sockets:
+        # Local sockets are private, and kernels that start together cannot race for a port.
+        channel = {"transport": "ipc", "ip": f"{sockets}/kernel"} if os.name == "posix" else {}
+        client = NotebookClient(
+            result,
+            km=_ThisPython(**channel),
+            resources={"metadata": {"path": str(folder)}},
+            record_timing=False,
+            coalesce_streams=True,
+            timeout=1800,
+            startup_timeout=300,
+            **options,
+        )
+        client.execute(env=ONE_THREAD | dict(os.environ), cleanup_kc=True)
     result.metadata.update(from_dict({"kernelspec": KERNEL, "language_info": LANGUAGE}))
     for cell in result.cells:
         cell.metadata.pop("execution", None)
