@@ -29,7 +29,8 @@ def candidate_libraries(
     merges = _merge_costs(centres, grams) / clusters.sigma**2
     skip_costs = np.append(0, np.cumsum(np.sort(merges)))
     centres, roots = np.concatenate([centres, centres[:1]]), np.concatenate([roots, 0 * roots[:1]])
-    sizes, pair_costs, kinds = np.append(clusters.shares.sum(axis=1), 0), np.zeros((count, count + 1)), 0
+    sizes, pair_costs = np.append(clusters.shares.sum(axis=1), 0), np.zeros((count, count + 1))
+    kinds = np.zeros(count, dtype=np.intp)
     if objective.weights is not None:
         pair_costs = kl_div(sizes, sizes.sum() * np.maximum(objective.weights, 1e-300)[:, None])
         kinds = np.unique(objective.weights, return_inverse=True)[1] * (count + 2)

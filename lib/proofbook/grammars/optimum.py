@@ -96,8 +96,8 @@ class Target:
         """Damped Newton steps. The Hessian is scaled to unit diagonal, so the data's units do not matter."""
         damping, history = 0.0, []
         for step in range(steps + 1):
-            parts = zip(self.objective.derivatives(x), self._extras(x, barrier), strict=True)
-            value, gradient, hessian = (a + b for a, b in parts)
+            data, extra = self.objective.derivatives(x), self._extras(x, barrier)
+            value, gradient, hessian = data[0] + extra[0], data[1] + extra[1], data[2] + extra[2]
             units, curvatures, axes = scaled_spectrum(hessian)
             slopes, curvatures = gradient / units @ axes, abs(curvatures) + 1e-14
             promised = slopes**2 @ (1 / curvatures) / 2
