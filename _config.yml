@@ -1,0 +1,29 @@
+title: Proofbook
+author: the Proofbook project
+copyright: "2026"
+only_build_toc_files: true
+exclude_patterns: [".*", "**/.*", _build, venv, dist, lib, tests, README.md]
+
+execute:
+  execute_notebooks: force  # "off" previews the site from the stored outputs
+  stderr_output: error
+
+parse:
+  myst_enable_extensions: [colon_fence, dollarmath]
+
+sphinx:
+  recursive_update: true
+  extra_extensions: [sphinx-mathjax-offline, sphinx.ext.autodoc, proofbook.site]
+  config:
+    proofbook_results: book/reference/results.tsv
+    proofbook_apart: [book/guide/*]
+    proofbook_require_checks: true
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    myst_heading_anchors: 3
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
+    html_use_index: false
+    html_theme_options:
+      navbar_persistent: []  # otherwise the menu button does nothing on a phone
+      use_fullscreen_button: false

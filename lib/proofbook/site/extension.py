@@ -1,0 +1,159 @@
+"""The hooks that run the notebooks, build the ledger and hand Sphinx the rendered pages."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar
+
+import nbformat
+from docutils import nodes
+from sphinx import addnodes
+from sphinx.application import Sphinx
+from sphinx.config import Config
+from sphinx.errors import SphinxError
+from sphinx.util import logging
+from sphinx.util.docutils import SphinxDirective
+from sphinx.util.matching import Matcher
+
+from proofbook.site.execution import execute_all
+from proofbook.site.ledger import Claim, Ledger, build_ledger, listed_results
+from proofbook.site.pages import read_page
+from proofbook.site.rendering import rendered
+from proofbook.site.reports import Context
+
+_log = logging.getLogger(__name__)
+
+
+class BookError(SphinxError):
+    category = "Proofbook error"
+
+
+@contextmanager
+def _as_book_error() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, OSError) as error:
+        raise BookError(str(error)) from None
+
+
+class Box(SphinxDirective):
+    """``proofbook-box KIND [CLAIM]``. A claim's box is a link target, and its number can be searched for."""
+
+    required_arguments, optional_arguments, has_content = 1, 1, True
+    option_spec: ClassVar[dict[str, Any]] = {}
+
+    def run(self) -> list[nodes.Node]:
+        kind, *ids = self.arguments
+        node = nodes.container(is_div=True, classes=["proofbook-box", f"proofbook-{kind}"], ids=ids)
+        self.state.nested_parse(self.content, self.content_offset, node)
+        for key in ids:
+            labels = self.env.domaindata["std"]
+            labels["anonlabels"][key.lower()] = self.env.docname, key
+            labels["labels"][key.lower()] = self.env.docname, key, key
+            names = {key, key.partition("-")[2] or key, node[0][0].astext().partition(" (")[0]}
+            node += addnodes.index(entries=[("single", name, key, "main", None) for name in sorted(names)])
+        return [node]
+
+
+class Book:
+    """The state of one build."""
+
+    def __init__(self) -> None:
+        self.execute, self.omit = True, ""
+        self.ledger: Ledger = {}
+        self.sources: dict[str, str] = {}
+
+    def omitted(self, name: str) -> bool:
+        return bool(self.omit) and self.omit in re.split(r"[/.-]", name)
+
+    def configure(self, app: Sphinx, config: Config) -> None:
+        # MyST-NB runs a notebook while it renders it, which is too late for the badges of other pages.
+        self.execute, config.nb_execution_mode = config.nb_execution_mode != "off", "off"
+        config.nb_render_markdown_format = "myst"
+        config.html_static_path = [*config.html_static_path, str(Path(__file__).with_name("static"))]
+        self.omit = config.proofbook_omit
+        if self.omit:
+            self._omit_pages(app, config)
+
+    def _omit_pages(self, app: Sphinx, config: Config) -> None:
+        contents = config.external_site_map
+        names = [name for name in contents if self.omitted(name)]
+        if not names:
+            raise BookError(f"nothing to omit: no page has {self.omit!r} in its path")
+        for name in names:
+            del contents[name]
+            config.exclude_patterns = [*config.exclude_patterns, name, f"{name}.*"]
+        for document in contents.values():
+            for tree in document.subtrees:
+                tree.items = [item for item in tree.items if item not in names]
+            document.subtrees = [tree for tree in document.subtrees if tree.items]
+        for folder in (app.outdir, app.doctreedir):  # an earlier build's pages and figures must not be published
+            shutil.rmtree(folder, ignore_errors=True)
+            Path(folder).mkdir(parents=True)
+
+    def read(self, app: Sphinx, env: Any, names: list[str]) -> None:
+        """Render every page afresh, so that no badge goes stale and every warning recurs."""
+        names[:] = sorted(env.found_docs)
+        config, paths = app.config, {name: Path(env.doc2path(name)) for name in names}
+        with _as_book_error():
+            pages = {name: read_page(path) for name, path in paths.items() if path.suffix in (".md", ".ipynb")}
+            if self.execute:
+                notebooks = {name: path for name, path in paths.items() if path.suffix == ".ipynb"}
+                pages |= execute_all(notebooks, Path(app.doctreedir).with_name(".executed"), _log.info)
+            apart, listed = Matcher(config.proofbook_apart), None
+            if config.proofbook_results:
+                listed = [c for c in listed_results(app.srcdir / config.proofbook_results) if not self.omitted(c.paper)]
+            self.ledger = build_ledger({name: page for name, page in pages.items() if not apart(name)}, listed)
+            unchecked = [key for key, claim in self.ledger.items() if claim.status == "unchecked"]
+            if unchecked and config.proofbook_require_checks:
+                raise ValueError(f"these results are unchecked: {', '.join(unchecked)}")
+            ledger_page = next((n for n, p in pages.items() if any("\n<!-- proofbook: ledger" in f"\n{c.source}" for c in p.cells)), None)
+
+            for name, page in pages.items():
+
+                def address(claim: Claim, name: str = name) -> str:
+                    return f"{app.builder.get_relative_uri(name, claim.page or ledger_page or name)}#{claim.id}"
+
+                ledger = self.ledger | (build_ledger({name: page}, strays=True) if apart(name) else {})
+                result = rendered(page, Context(ledger, name, address), self.omitted)
+                is_notebook = paths[name].suffix == ".ipynb"
+                self.sources[name] = nbformat.writes(result) if is_notebook else "\n\n".join(c.source for c in result.cells)
+
+    def supply(self, app: Sphinx, name: str, source: list[str]) -> None:
+        source[0] = self.sources.get(name, source[0])
+
+    def finish(self, app: Sphinx, error: Exception | None) -> None:
+        if error is None and app.builder.format == "html":
+            records = json.dumps([claim.record() for claim in self.ledger.values()], indent=1, ensure_ascii=False)
+            Path(app.outdir, "claims.json").write_text(records + "\n", encoding="utf-8")
+
+
+def _drop_thebe(app: Sphinx, name: str, template: str, context: dict[str, Any], doctree: Any) -> None:
+    """Jupyter Book declares Thebe's constants twice, which is a script error, even with Thebe off."""
+    if not getattr(app.config, "html_theme_options", {}).get("launch_buttons", {}).get("thebe"):
+        context["script_files"][:] = [
+            script for script in context["script_files"] if "thebe" not in f"{script.filename} {script.attributes}".lower()
+        ]
+
+
+def connect(app: Sphinx) -> None:
+    """Register the settings, the directive and the hooks."""
+    app.setup_extension("myst_nb")
+    app.add_config_value("proofbook_results", "", "env")
+    app.add_config_value("proofbook_apart", [], "env")
+    app.add_config_value("proofbook_require_checks", False, "env")
+    app.add_config_value("proofbook_omit", os.environ.get("PROOFBOOK_OMIT", ""), "env")
+    app.add_directive("proofbook-box", Box)
+    app.add_css_file("proofbook.css")
+    app.add_js_file("proofbook.js", loading_method="defer")
+    app.set_html_assets_policy("always")
+    book = Book()
+    app.connect("config-inited", book.configure, priority=950)  # after the contents are read
+    app.connect("env-before-read-docs", book.read)
+    app.connect("source-read", book.supply)
+    app.connect("html-page-context", _drop_thebe, priority=900)
+    app.connect("build-finished", book.finish)
