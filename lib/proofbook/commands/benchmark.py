@@ -80,9 +80,7 @@ def run(args: argparse.Namespace) -> None:
             plt.close(figure)
     for line in warnings(done[cell] for cell in chosen):
         print(f"Note: {line}", file=sys.stderr)
-    print(
-        f"Ran {len(missing)} cells and kept {kept}. The table is {folder.path / 'cells.csv'}, beside the figures."
-    )
+    print(f"Ran {len(missing)} cells and kept {kept}. The table and the figures are in {folder.path}.")
 
 
 @contextmanager

@@ -62,7 +62,8 @@ def singular_figure(results: Iterable[Result]) -> Figure:
         distance, hellinger2 = quartic_law(n, chosen[0].settings.sigma)
         laws.append((n**2 * distance**4, hellinger2))
         right.loglog(*laws[-1], **_style(index))
-    _guide(right, *np.hstack(laws), offset=6)
+    x, y = np.hstack(laws)
+    _guide(right, x, y, offset=6)
     right.set(xlabel=r"$n^2 d_\mathrm{q}^4$", ylabel=r"$\bar h^2$", title="Local geometry")
     _legend(middle, loc="lower center", ncols=2)
     _legend(right, loc="lower right")
@@ -167,7 +168,7 @@ def _curves(
     first: int = 0,
     step: int = 1,
 ) -> None:
-    """Draw a median and a band for each label. A size that neither the label nor ``x`` shows joins the label."""
+    """Draw a median and a band for each label. A size that would otherwise be hidden joins the label."""
     names = [label(result.cell) for result in results]
     for size in ("m", "n", "beta"):
         points = [(name, x(r.cell), getattr(r.cell, size)) for name, r in zip(names, results, strict=True)]

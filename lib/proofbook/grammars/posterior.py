@@ -58,7 +58,7 @@ class GridPosterior:
 
 
 def normalise(logits: Array) -> tuple[Array, Array]:
-    """Turn ``(..., K, m)`` joint log-densities into label probabilities, in place, and ``(..., m)`` totals."""
+    """Turn ``(..., K, m)`` joint log-densities into label probabilities, in place, and their log-sums."""
     top = logits.max(axis=-2, keepdims=True)
     logits -= top
     # The floor keeps later products clear of subnormal numbers, which are a hundred times slower.
@@ -72,11 +72,11 @@ class DiagonalPosterior:
     """The posterior of a grammar with diagonal modules, given reduced tasks (H.4.1).
 
     Each diagonal entry has the prior ``N(0.5, 1)`` truncated to ``[-bound, bound]``. The weights are fixed
-    at ``weights``, or are Dirichlet(1) if that is ``None``. The paper states no prior; this one is the book's.
+    at ``weights``, or are Dirichlet(1) if that is ``None``. The paper states no prior.
 
     A point holds the ``r * d`` diagonal entries, module by module, and then, if the weights are free,
-    ``log(pi_z / pi_last)`` for all programs but the last. Methods take batches of shape ``(batch, size)``,
-    which makes this many times faster than ``Objective``, the general likelihood in the same coordinates.
+    ``log(pi_z / pi_last)`` for all programs but the last. Methods take ``(batch, size)`` points,
+    so that all starts climb at once. ``Objective`` is the general likelihood in the same coordinates.
     """
 
     PRIOR_MEAN = 0.5
@@ -174,7 +174,7 @@ class DiagonalPosterior:
 
         # Then the chain rule, from operators to modules.
         rates = self.counts[None, :, :, None] / diagonals[:, None]
-        jacobian = np.zeros((batch, programs, d + 1, self.size))
+        jacobian: Array = np.zeros((batch, programs, d + 1, self.size))
         for k in range(d):
             jacobian[:, :, k, k:entries:d] = operators[:, :, k, None] * rates[..., k]
         jacobian[:, :, d, entries:] = np.eye(programs, self.size - entries)
@@ -216,7 +216,7 @@ def diagonal_statistics(tasks: Tasks, sigma: float) -> Array:
 def joint_log_densities(weights: Array, operators: Array, statistics: Array) -> Array:
     """Return ``log pi_z`` plus each task's log-density, ``(..., K, m)``, up to a constant of the task."""
     coefficients = np.concatenate([-0.5 * operators**2, operators, np.log(weights)[..., None]], axis=-1)
-    return (coefficients.reshape(-1, len(statistics)) @ statistics).reshape(*weights.shape, -1)
+    return np.asarray(coefficients.reshape(-1, len(statistics)) @ statistics).reshape(*weights.shape, -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -278,7 +278,9 @@ def laplace(posterior: DiagonalPosterior, starts: ArrayLike, max_steps: int = 20
         active = active[~done]
         if not active.size:
             break
-    best = int(posterior.log_density(points).argmax())
+    # Relabelled modes tie. Taking the first keeps round-off from choosing among them.
+    heights = posterior.log_density(points)
+    best = int((heights > heights.max() - 1e-6).argmax())
     value, _, hessian = posterior.derivatives(points[best : best + 1])
     return Laplace(
         mode=points[best],

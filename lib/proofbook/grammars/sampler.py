@@ -33,7 +33,7 @@ def split_rhat(draws: ArrayLike) -> float:
     """Return the split R-hat of ``(chains, length)`` draws of one quantity: near 1 if the chains agree.
 
     Draws are replaced by the normal scores of their ranks, and so are their distances from the median. The
-    larger R-hat is returned, so a difference in place or in spread shows. Chains that never move give ``inf``.
+    larger R-hat is returned, so a difference in place or in spread shows. Stuck chains give ``inf``.
     """
     values = _halves(draws)
     ratios = []
@@ -74,7 +74,7 @@ class Chains:
         return self.rhat < MAX_RHAT and self.effective_size >= MIN_EFFECTIVE_SIZE
 
     def draws(self) -> Array:
-        """Return the pooled ``(draws, size)`` points, or raise ``ValueError`` if the chains have not mixed."""
+        """Return the pooled ``(draws, size)`` points, or raise ``ValueError`` unless the chains mixed."""
         if not self.mixed:
             raise ValueError(
                 f"the chains have not mixed: R-hat {self.rhat:.3f}, effective size {self.effective_size:.0f}"
@@ -102,7 +102,7 @@ def sample(
 ) -> Chains:
     """Run one chain from each of the ``(chains, size)`` starts, and return the last run with its diagnostics.
 
-    After ``length`` sweeps of warm-up come runs of ``length``, ``2 * length``, ... sweeps, until one has mixed
+    After a warm-up of ``length`` sweeps come runs of ``length``, ``2 * length``, ... until one has mixed
     or the next would exceed ``max_length``. No diagnostic can see a mode that no chain visits, so spread the
     starts, for instance over :func:`rearrangements`. No program may repeat a symbol.
     """
@@ -195,9 +195,10 @@ class _Walkers:
 
     def _trade(self, shares: Array) -> None:
         """Let two programs trade operators, and weights if free. This crosses between equal modes."""
-        rows, order = np.indices(self.weights.shape)
+        chains, programs = self.weights.shape
+        rows, order = np.arange(chains)[:, None], np.tile(np.arange(programs), (chains, 1))
         pair = self.rng.random(self.weights.shape).argsort(axis=1)[:, :2]
-        order[rows[:, :2], pair] = pair[:, ::-1]
+        order[rows, pair] = pair[:, ::-1]
         proposed = self.posterior.modules(self.posterior.operators(self.diagonals)[rows, order])
         gain, traded = self._prior_gain(proposed).sum(axis=1), shares[rows, order]
         if self.posterior.weights is not None:
@@ -215,7 +216,7 @@ class _Walkers:
         below = np.tri(programs) @ shares > self.rng.random((chains, 1, m))
         below[:, -1] = True
         below[:, 1:] ^= below[:, :-1].copy()
-        return below.astype(float) @ self.posterior.statistics.T
+        return np.asarray(below.astype(float) @ self.posterior.statistics.T)
 
     def _redraw(self, sums: Array) -> None:
         """Redraw the weights and all operators. Given the labels, the diagonal positions are independent."""

@@ -78,7 +78,7 @@ def bank_hellinger2(truth: Grammar, weights: Array, operators: Array, bank: Task
         logs = chunk @ statistics
         ratios = np.exp(logs.clip(-200, 200, out=logs), out=logs).sum(axis=1)
         estimates.append(((np.sqrt(ratios) - 1) ** 2).mean(axis=1) / 2)
-    return np.minimum(np.concatenate(estimates), 1)
+    return np.asarray(np.concatenate(estimates).clip(max=1))
 
 
 def radius(errors: Array) -> float:

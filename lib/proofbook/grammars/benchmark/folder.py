@@ -64,7 +64,7 @@ class Folder:
     def save(self, result: Result) -> None:
         """Keep a finished cell: each metric's value in each replication, with ``null`` for NaN."""
         metrics = {
-            name: np.where(np.isnan(v), None, v.astype(object)).tolist() for name, v in result.metrics.items()
+            name: [None if np.isnan(x) else x for x in v.tolist()] for name, v in result.metrics.items()
         }
         with self.writing(f"cells/{result.cell.name}.json") as file:
             file.write(json.dumps(metrics).encode() + b"\n")
@@ -103,9 +103,9 @@ class Folder:
 def task_arrays(cell: Cell, settings: Settings) -> dict[str, Any]:
     """Return the very tasks that a cell's metrics come from, with their truth.
 
-    ``inputs`` and ``outputs`` are ``(replications, m, n, d)``; ``estimates`` and ``grams`` are their reduction,
-    and ``programs`` indexes the rows of ``language``, which is padded with zeros. ``weights``, ``modules`` and
-    ``sigma`` are the truth. The benchmark draws the reduction directly, so the examples are drawn given it.
+    ``inputs`` and ``outputs`` are ``(replications, m, n, d)``; ``estimates`` and ``grams`` are their
+    reduction, and ``programs`` indexes the rows of ``language``, which is padded with zeros. The benchmark
+    draws the reduction directly, so the examples are drawn given it.
     """
     truth, seed = cell.grammar(), cell.seed()
     shape = (settings.replications, cell.m, cell.n, truth.modules.shape[1])

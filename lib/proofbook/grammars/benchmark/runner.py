@@ -27,8 +27,8 @@ def run_suite(
 ) -> list[Result]:
     """Run one suite, or all four, and return a result for each of its :func:`cells`, in their order.
 
-    The defaults are the paper's protocol; :class:`Settings` explains the rest. A cell's result does not depend
-    on ``jobs`` or on which other cells are run, and more replications leave the earlier ones as they were.
+    The defaults are the paper's protocol; :class:`Settings` explains the rest. A cell's result depends
+    neither on ``jobs`` nor on the other cells, and more replications leave the earlier ones as they were.
     """
     chosen = cells(suite, levels=levels, m=m, n=n)
     settings = Settings(
@@ -54,8 +54,8 @@ def compare_with_sampler(
 ) -> Result:
     """Hold Laplace against the sampler on the first data sets of a regular or anchor cell.
 
-    The metrics ``laplace_truth``, ``laplace_clustered`` and ``sampled`` are ``R_str`` in the regular suite and
-    ``R_anc`` in the other. ``sampled`` is NaN, and ``unmixed`` is 1, unless ``rhat`` is below 1.01 and
+    The metrics ``laplace_truth``, ``laplace_clustered`` and ``sampled`` are ``R_str`` in the regular suite
+    and ``R_anc`` in the other. ``sampled`` is NaN, and ``unmixed`` is 1, unless ``rhat`` is below 1.01 and
     ``effective_size`` is at least 400. ``rearrangements`` counts the modes over which the chains were spread.
     """
     return _replicate(_sampler_metrics, cell, Settings(sigma, replications), cell.seed(rng))

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from .._inputs import Array
+from .._inputs import Array, Indices
 from ..posterior import DiagonalPosterior, joint_log_densities, normalise
 
 EM_STEPS = 30
@@ -21,7 +21,7 @@ def uniform(posterior: DiagonalPosterior, restarts: int, rng: np.random.Generato
 
 
 def clustered(posterior: DiagonalPosterior, restarts: int, rng: np.random.Generator) -> Array:
-    """Return starts found from the data alone: greedy k-means++, EM, and a matching of clusters to programs."""
+    """Return starts from the data alone: greedy k-means++, EM, and a matching of clusters to programs."""
     statistics, d, programs = posterior.statistics, posterior.d, len(posterior.language)
     operators = _spread_centres(statistics[d:-1] / statistics[:d], programs, restarts, rng)
     sizes = np.ones((restarts, programs))
@@ -29,7 +29,7 @@ def clustered(posterior: DiagonalPosterior, restarts: int, rng: np.random.Genera
         sums = normalise(joint_log_densities(sizes, operators, statistics))[0] @ statistics.T
         operators, sizes = sums[..., d:-1] / sums[..., :d], sums[..., -1] + 1
 
-    def score(orders: Array) -> Array:
+    def score(orders: Indices) -> Array:
         rows = np.arange(restarts)[:, None, None]
         dealt = operators[rows, orders]
         diagonals = posterior.modules(dealt).clip(-posterior.bound, posterior.bound)

@@ -34,7 +34,7 @@ def _require_whole(name: str, value: object, least: int, most: int) -> None:
 class Settings:
     """What all cells of a run share. The defaults are the paper's, where it gives one.
 
-    ``starts`` names the searches made in the anchor suite, from ``"truth"``, ``"clustered"`` and ``"uniform"``.
+    ``starts`` names the anchor suite's searches, from ``"truth"``, ``"clustered"`` and ``"uniform"``.
     ``refinement`` divides the spacing of the grids in ``rho`` and ``t``.
     """
 
@@ -57,7 +57,7 @@ class Settings:
 class Cell:
     """A true grammar with ``m`` tasks of ``n`` examples each.
 
-    ``level`` is ``q`` in the family ``"regular"``, ``rho`` in ``"observability"``, ``t = 0`` in ``"singular"``,
+    ``level`` is ``q`` in the family ``"regular"``, ``rho`` in ``"observability"``, 0 in ``"singular"``,
     and ``s`` in ``"anchored"`` and ``"no-anchor"``, where the first ``s`` programs share the weight ``beta``.
     """
 
@@ -142,7 +142,7 @@ class Cell:
     def tasks(
         self, sigma: float = PAPER_SIGMA, replication: int = 0, seed: int | None = None
     ) -> tuple[Tasks, Indices]:
-        """Return the reduced tasks of one replication, and each one's program as an index into the language."""
+        """Return one replication's reduced tasks, and their programs as indices into the language."""
         generator = substream(self.seed() if seed is None else seed, replication, "tasks")
         return sample_tasks(self.grammar(), self.m, self.n, sigma, generator)
 
