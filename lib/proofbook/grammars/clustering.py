@@ -30,13 +30,8 @@ class Mixture:
     def __init__(
         self, tasks: Tasks, count: int, sigma: float | None, weights: Array | None, diagonal: bool
     ) -> None:
-        self.tasks, self.count, self.sigma, self.weights, self.diagonal = (
-            tasks,
-            count,
-            sigma,
-            weights,
-            diagonal,
-        )
+        self.tasks, self.count, self.diagonal = tasks, count, diagonal
+        self.sigma, self.weights = sigma, weights
         self._moments = tasks.estimates @ tasks.grams
         self._numbers = tasks.estimates.shape[1] * tasks.counts.sum()
         self._residual = tasks.residuals.sum()
@@ -117,9 +112,8 @@ class Mixture:
                 # In a small cluster a task pulls the operator towards itself, so EM will not let it go.
                 shares, moved = clusters.shares.copy(), generator.integers(m, size=generator.integers(1, 4))
                 ranks = np.minimum(generator.geometric(0.7, len(moved)), self.count - 1)
-                shares[:, moved] = np.eye(self.count)[
-                    :, np.argsort(table[:, moved], axis=0)[ranks, range(len(moved))]
-                ]
+                homes = np.argsort(table[:, moved], axis=0)[ranks, range(len(moved))]
+                shares[:, moved] = np.eye(self.count)[:, homes]
                 yield self.step(shares)
 
     def _recruit(self, nearest: Array, tries: int, generator: np.random.Generator) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ from .likelihood import full_log_likelihood, log_likelihood, responsibilities
 from .matching import candidate_libraries
 from .objective import Objective
 from .optimum import Optimum, Prior, Target, scaled_spectrum
-from .programs import jacobian_of, operators_of
+from .programs import as_language, jacobian_of, operators_of
 from .symmetry import best_relabelling
 from .tasks import Tasks
 
@@ -85,9 +85,13 @@ def fit(
     and Newton's method finishes the best candidates. Every stage tries harder as ``starts`` grows. The
     search is not exhaustive, so a better optimum may exist, most of all where programs overlap heavily.
 
-    A ``FitWarning`` says when rival optima tie, when some parameters are undetermined, and when the fit did
-    not converge. More than 1,000 free parameters are refused.
+    A ``FitWarning`` says when rival optima tie, when a module is undetermined, when a program is not needed,
+    and when the fit did not converge. More than 1,000 free parameters are refused.
     """
+    language = as_language(language)
+    for symbol, used in enumerate(sorted(set().union(*language)), start=1):
+        if symbol != used:
+            raise ValueError(f"no program uses symbol {symbol}: number the symbols from 1, without gaps")
     objective = Objective(language, tasks, sigma=sigma, weights=weights, diagonal=diagonal)
     target, starts = Target(objective, prior, bound), whole(starts, "starts")
     _require_fittable(objective)
@@ -97,17 +101,17 @@ def fit(
 
     best = optima[0]
     grammar, noise = _grammar(objective, best), float(objective.unpack(best.x)[2])
-    errors = _standard_errors(target, best)
-    rivals = _rivals(objective, optima)
+    errors, rivals = _standard_errors(target, best), _rivals(objective, optima)
+    shares, doubts = responsibilities(grammar, tasks, noise), []
     if not best.converged:
-        warnings.warn("the fit did not converge; a prior or a bound may help", FitWarning, stacklevel=2)
+        doubts.append("the fit did not converge; a prior or a bound may help")
     if loose := (np.flatnonzero(np.isinf(errors.modules).any(axis=(1, 2))) + 1).tolist():
-        message = f"the data do not determine modules {loose}: the optimum is tied with its neighbours"
-        warnings.warn(message, FitWarning, stacklevel=2)
+        doubts.append(f"the data do not determine modules {loose}: the optimum is tied with its neighbours")
     elif rivals:
-        message = (
-            f"the fit ties with {len(rivals)} or more rival optima that no relabelling explains: see .rivals"
-        )
+        doubts.append(f"the fit ties with {len(rivals)} or more rival optima, not relabellings: see .rivals")
+    if weights is None and (spare := [language[k] for k in _spare(grammar.weights, shares)]):
+        doubts.append(f"the fit ties with one that drops any one of the programs {spare}: try fewer programs")
+    for message in doubts:
         warnings.warn(message, FitWarning, stacklevel=2)
     return Fit(
         grammar=grammar,
@@ -118,7 +122,7 @@ def fit(
         at_bound=best.at_bound,
         hardness=grammar.hardness(),
         standard_errors=errors,
-        responsibilities=responsibilities(grammar, tasks, noise),
+        responsibilities=shares,
         rivals=rivals,
     )
 
@@ -158,9 +162,10 @@ def _search(
     work = len(objective.language) ** 2 * objective.free[0].size * objective.size**2
     width = max(finalists, starts * min(25, 2 * 10**7 // work))
 
-    def explore(clusters: Clusters) -> None:
+    def explore(clusters: Clusters, soften: bool = False) -> None:
         points = []
-        for modules in candidate_libraries(target, mixture, clusters, width, generator)[: 3 * finalists]:
+        libraries = candidate_libraries(target, mixture, clusters, width, generator, soften)
+        for modules in libraries[: 3 * finalists]:
             placed = mixture.place(operators_of(objective.language, modules))
             points.append(objective.pack(placed.weights, modules, placed.sigma))
         for x in sorted(points, key=target.value, reverse=True)[:finalists]:
@@ -169,8 +174,12 @@ def _search(
 
     for clusters in clusterings:
         explore(clusters)
+    if max(map(len, objective.language)) == 1:
+        return optima
+    if np.linalg.cond(objective.tasks.grams.sum(axis=0)) > 100:
+        explore(clusterings[0], soften=True)
     record = -np.inf
-    while max(map(len, objective.language)) > 1 and optima[0].value > record + _TIE:
+    while optima[0].value > record + _TIE:
         record = optima[0].value
         weights, modules, sigma = objective.unpack(optima[0].x)
         explore(mixture.expect(weights, operators_of(objective.language, modules), sigma))
@@ -200,6 +209,16 @@ def _same(grammar: Grammar, other: Grammar) -> bool:
     return bool(gaps.max() <= 1e-3 * np.linalg.norm(grammar.modules, axis=(1, 2)).max())
 
 
+def _spare(weights: Array, shares: Array) -> list[int]:
+    """Return the programs that could hand their weight to another at no loss: empty ones and twins."""
+    densities = shares / np.maximum(weights, 1e-300)  # each program's, relative to the mixture's
+    overlaps = shares.T @ densities
+    np.fill_diagonal(overlaps, -1)
+    ratios = 1 - shares + weights * densities[:, overlaps.argmax(axis=1)]
+    losses = -np.log(np.maximum(ratios, 1e-300)).sum(axis=0)
+    return [k for k, loss in enumerate(losses) if loss < _TIE and len(weights) > 1]
+
+
 def _standard_errors(target: Target, optimum: Optimum) -> StandardErrors:
     objective = target.objective
     weights, modules, sigma = objective.unpack(optimum.x)
@@ -217,9 +236,8 @@ def _standard_errors(target: Target, optimum: Optimum) -> StandardErrors:
     derivative = np.eye(entries + len(weights) + 1, objective.size)
     derivative[entries:] = 0
     if objective.weights is None:
-        derivative[entries:-1, objective.logit_slice] = (np.diag(weights) - np.outer(weights, weights))[
-            :, :-1
-        ]
+        spread = np.diag(weights) - np.outer(weights, weights)
+        derivative[entries:-1, objective.logit_slice] = spread[:, :-1]
     derivative[-1, objective.sigma_slice] = sigma
     loadings = (derivative / units @ axes) ** 2
     errors = np.sqrt(loadings[:, ~flat] @ (1 / curvatures[~flat]))

@@ -14,19 +14,28 @@ _GUESSES = 8
 
 
 def candidate_libraries(
-    target: Target, mixture: Mixture, clusters: Clusters, width: int, generator: np.random.Generator
+    target: Target,
+    mixture: Mixture,
+    clusters: Clusters,
+    width: int,
+    generator: np.random.Generator,
+    soften: bool = False,
 ) -> Array:
     """Return libraries whose operators come close to the clusters, the most promising first.
 
     Programs take clusters one at a time, and the ``width`` cheapest partial assignments go on. The cost is
     the log-likelihood lost when each cluster is held to its program's operator and weight. A rare program
     may have no cluster of its own, so it may also take none, at the price of merging two.
+    ``soften`` trades this cost for one that is easier to descend.
     """
     objective = target.objective
     language, free, count = objective.language, objective.free, len(objective.language)
     centres, grams = mixture.pool(clusters.shares)
     roots = np.linalg.cholesky(grams) / clusters.sigma
-    merges = _merge_costs(centres, grams) / clusters.sigma**2
+    merges, precision = _merge_costs(centres, grams) / clusters.sigma**2, target.precision
+    if soften:
+        centres, roots, ridge = _softened(centres, roots)
+        precision = precision or ridge
     skip_costs = np.append(0, np.cumsum(np.sort(merges)))
     centres, roots = np.concatenate([centres, centres[:1]]), np.concatenate([roots, 0 * roots[:1]])
     sizes, pair_costs = np.append(clusters.shares.sum(axis=1), 0), np.zeros((count, count + 1))
@@ -64,13 +73,11 @@ def candidate_libraries(
             chosen = assignments[:, done]
             modules, costs = refine(
                 part, modules, centres[chosen], roots[chosen], free,
-                steps=iterations, tolerance=1e-2, mean=target.mean, precision=target.precision,
+                steps=iterations, tolerance=1e-2, mean=target.mean, precision=precision,
             )  # fmt: skip
             if target.bound is not None:
-                errors = (operators_of(part, target.clip(modules)) - operators_of(part, modules)) @ roots[
-                    chosen
-                ]
-                costs += (errors**2).sum(axis=(1, 2, 3)) / 2
+                moves = operators_of(part, target.clip(modules)) - operators_of(part, modules)
+                costs += ((moves @ roots[chosen]) ** 2).sum(axis=(1, 2, 3)) / 2
             costs += pair_costs[done, chosen].sum(axis=1) + skip_costs[(chosen == count).sum(axis=1)]
             best = np.argsort(costs, kind="stable")[:keep]
             assignments, modules, copies, costs = assignments[best], modules[best], copies[best], costs[best]
@@ -88,6 +95,19 @@ def candidate_libraries(
             costs[i] += table[range(len(anchors)), row[anchors]].sum()
     order = np.argsort(costs, kind="stable")
     return target.clip(modules[order[np.sort(np.unique(keys(assignments[order]), return_index=True)[1])]])
+
+
+def _softened(centres: Array, roots: Array) -> tuple[Array, Array, float]:
+    """Return shrunken centres, roots that trust no direction beyond 3%, and a ridge for the modules.
+
+    Features of very different spread fix some directions of an operator and leave others to noise. The
+    least-squares problem then has narrow, curved valleys, and the noise makes wild first guesses.
+    """
+    axes, values, _ = np.linalg.svd(roots)
+    size = np.sqrt(((centres @ roots) ** 2).mean(axis=1).sum() / (values**2).sum()) + 1 / values.max()
+    signal = (size * values[:, None]) ** 2
+    shrunk = (centres @ axes * (signal / (1 + signal))) @ axes.mT
+    return shrunk, axes * values[:, None] / np.sqrt(1 + 1e-3 * signal), float(size**-2)
 
 
 def _merge_costs(centres: Array, grams: Array) -> Array:

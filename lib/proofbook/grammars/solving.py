@@ -52,9 +52,7 @@ def orbit_keys(language: Language, r: int, labels: Indices) -> Indices:
         key = salts[programs, moved[:, programs]].sum(axis=1)
         for block in (block[:, 1:] - r for block in blocks if block.shape[1] > 1):
             rows = salts[block[0], moved[:, block]].sum(axis=2)
-            key += ((rows ^ (rows >> 31)) ** 2).sum(
-                axis=1
-            )  # blind to the rows' order, but not to their make-up
+            key += ((rows ^ (rows >> 31)) ** 2).sum(axis=1)  # blind to the rows' order, not their make-up
         keys = np.minimum(keys, key)
     return keys
 
