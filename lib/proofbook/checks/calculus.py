@@ -72,7 +72,7 @@ def _piece(f: Function, a: Any, b: Any, tolerance: Any, floor: Any, depth: int =
                     break
         ends.append(t)
         tail += size(terms[t])
-    total, mass, step = sum(terms.values()) / 2, sum(map(size, terms.values())) / 2, 0.5
+    total, mass, step = sum(terms.values()) / 2, sum(map(size, terms.values()), arb(0)) / 2, 0.5
     while step > 2**-7 and mass.is_finite():
         fresh = [term(float(t)) for t in np.arange(ends[0] + step / 2, ends[1], step)]
         step /= 2

@@ -135,7 +135,7 @@ def _conflict(left: Value, right: Value, relation: str) -> tuple[Any, Any] | Non
 
 
 def compare(left: Any, relation: str, right: Any, over: Ranges, seed: int) -> None:
-    """Raise ``Refuted`` if ``left = right`` (or ``<=``) fails at a point; ``Undecided`` if it cannot be tried."""
+    """Raise ``Refuted`` if the relation fails at a sampled point; ``Undecided`` if it cannot be tried."""
     agreed, ordinary, obstacle = 0, 0, ""
     seen: set[Sample] = set()
     for index, (sample, required) in enumerate(_samples((left, right), over, seed)):

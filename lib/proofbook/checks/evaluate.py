@@ -112,7 +112,7 @@ def _binomial(n: Any, k: Any) -> Any:
 
 
 def _entrywise(function: Callable[[Any], Any]) -> Callable[[Value], Value]:
-    return np.frompyfunc(function, 1, 1)
+    return np.frompyfunc(function, 1, 1)  # type: ignore[no-any-return]
 
 
 _RULES: dict[Any, Callable[..., Value]] = {
@@ -247,7 +247,7 @@ def _stand_in(e: Any, point: Point) -> Value:
             raise Unevaluable(f"there is no stand-in for the function {name}")
         values = [compiled(argument)(point) for argument in e.args]
         phase = sum((value * source.uniform(0.3, 1) for value in values), acb(source.uniform(0, 6)))
-        decay = (-sum(value * value for value in values) / 16).exp()
+        decay = (-sum((value * value for value in values), acb(0)) / 16).exp()
         return (phase.sin() + (1.5 if e.is_nonnegative else 0.25)) * decay
     shape = [_integer(compiled(side)(point)) for side in e.shape] if e.is_Matrix else (3, 3)
     if not 0 < min(shape) <= max(shape) <= 64:

@@ -209,7 +209,8 @@ def _prove_link(smaller: Any, larger: Any, over: Ranges, seed: int) -> str:
 
 def _certify(gap: Any, over: Ranges) -> None:
     """Map the region onto a box with numerical ends, clear what has a known sign, and subdivide."""
-    box, places = {}, {}
+    box = {}
+    places: dict[Any, Any] = {}
     for x in scalar_symbols(gap, *(end for ends in over.values() for end in ends)):
         if x not in over:
             least = sp.S(1 if x.is_positive and x.is_integer else 0) if x.is_nonnegative else -sp.oo

@@ -1,1 +1,19 @@
-"""The subcommands of ``proofbook``. Each module has ``add_arguments(parser)`` and ``run(arguments)``."""
+"""The subcommands. Each has ``add_arguments(parser)`` and ``run(args)``."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+_EXTRAS = {"book": ("jupyter_book", "nbclient", "ipykernel"), "pdf": ("playwright", "pypdf")}
+
+
+def require(*extras: str) -> None:
+    """Name the extras to install, if any of their packages is missing."""
+    if not all(find_spec(package) for extra in extras for package in _EXTRAS[extra]):
+        names = ",".join(extras)
+        raise ValueError(f"this needs the '{names}' extra: install the package again as 'proofbook[{names}]'")
+
+
+def packaged_book() -> Path:
+    """Return the folder with the book's ``_config.yml``: in the wheel, or else in the checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return package / "_book" if (package / "_book").is_dir() else package.parents[1]

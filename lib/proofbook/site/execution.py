@@ -30,7 +30,7 @@ LANGUAGE = {"file_extension": ".py", "name": "python", "pygments_lexer": "ipytho
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-class _ThisPython(AsyncKernelManager):
+class _ThisPython(AsyncKernelManager):  # type: ignore[misc]
     """Starts the running interpreter, whatever kernels the user has registered."""
 
     @property

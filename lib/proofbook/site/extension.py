@@ -21,7 +21,7 @@ from sphinx.util.matching import Matcher
 
 from proofbook.site.execution import execute_all
 from proofbook.site.ledger import Claim, Ledger, build_ledger, listed_results
-from proofbook.site.pages import read_page
+from proofbook.site.pages import headed, read_page
 from proofbook.site.rendering import rendered
 from proofbook.site.reports import Context
 
@@ -54,7 +54,7 @@ class Box(SphinxDirective):
             labels = self.env.domaindata["std"]
             labels["anonlabels"][key.lower()] = self.env.docname, key
             labels["labels"][key.lower()] = self.env.docname, key, key
-            names = {key, key.partition("-")[2] or key, node[0][0].astext().partition(" (")[0]}
+            names = {key, key.partition("-")[2] or key, headed(self.content[0])[0].partition(" (")[0] or key}
             node += addnodes.index(entries=[("single", name, key, "main", None) for name in sorted(names)])
         return [node]
 
@@ -91,7 +91,10 @@ class Book:
             for tree in document.subtrees:
                 tree.items = [item for item in tree.items if item not in names]
             document.subtrees = [tree for tree in document.subtrees if tree.items]
-        for folder in (app.outdir, app.doctreedir):  # an earlier build's pages and figures must not be published
+        for folder in (
+            app.outdir,
+            app.doctreedir,
+        ):  # an earlier build's pages and figures must not be published
             shutil.rmtree(folder, ignore_errors=True)
             Path(folder).mkdir(parents=True)
 
@@ -100,35 +103,56 @@ class Book:
         names[:] = sorted(env.found_docs)
         config, paths = app.config, {name: Path(env.doc2path(name)) for name in names}
         with _as_book_error():
-            pages = {name: read_page(path) for name, path in paths.items() if path.suffix in (".md", ".ipynb")}
+            pages = {
+                name: read_page(path) for name, path in paths.items() if path.suffix in (".md", ".ipynb")
+            }
             if self.execute:
                 notebooks = {name: path for name, path in paths.items() if path.suffix == ".ipynb"}
                 pages |= execute_all(notebooks, Path(app.doctreedir).with_name(".executed"), _log.info)
             apart, listed = Matcher(config.proofbook_apart), None
             if config.proofbook_results:
-                listed = [c for c in listed_results(app.srcdir / config.proofbook_results) if not self.omitted(c.paper)]
-            self.ledger = build_ledger({name: page for name, page in pages.items() if not apart(name)}, listed)
+                listed = [
+                    c
+                    for c in listed_results(app.srcdir / config.proofbook_results)
+                    if not self.omitted(c.paper)
+                ]
+            self.ledger = build_ledger(
+                {name: page for name, page in pages.items() if not apart(name)}, listed
+            )
             unchecked = [key for key, claim in self.ledger.items() if claim.status == "unchecked"]
             if unchecked and config.proofbook_require_checks:
                 raise ValueError(f"these results are unchecked: {', '.join(unchecked)}")
-            ledger_page = next((n for n, p in pages.items() if any("\n<!-- proofbook: ledger" in f"\n{c.source}" for c in p.cells)), None)
+            ledger_page = next(
+                (
+                    n
+                    for n, p in pages.items()
+                    if any("\n<!-- proofbook: ledger" in f"\n{c.source}" for c in p.cells)
+                ),
+                None,
+            )
 
             for name, page in pages.items():
 
                 def address(claim: Claim, name: str = name) -> str:
-                    return f"{app.builder.get_relative_uri(name, claim.page or ledger_page or name)}#{claim.id}"
+                    return (
+                        f"{app.builder.get_relative_uri(name, claim.page or ledger_page or name)}#{claim.id}"
+                    )
 
                 ledger = self.ledger | (build_ledger({name: page}, strays=True) if apart(name) else {})
                 result = rendered(page, Context(ledger, name, address), self.omitted)
                 is_notebook = paths[name].suffix == ".ipynb"
-                self.sources[name] = nbformat.writes(result) if is_notebook else "\n\n".join(c.source for c in result.cells)
+                self.sources[name] = (
+                    nbformat.writes(result) if is_notebook else "\n\n".join(c.source for c in result.cells)
+                )
 
     def supply(self, app: Sphinx, name: str, source: list[str]) -> None:
         source[0] = self.sources.get(name, source[0])
 
     def finish(self, app: Sphinx, error: Exception | None) -> None:
         if error is None and app.builder.format == "html":
-            records = json.dumps([claim.record() for claim in self.ledger.values()], indent=1, ensure_ascii=False)
+            records = json.dumps(
+                [claim.record() for claim in self.ledger.values()], indent=1, ensure_ascii=False
+            )
             Path(app.outdir, "claims.json").write_text(records + "\n", encoding="utf-8")
 
 
@@ -136,7 +160,9 @@ def _drop_thebe(app: Sphinx, name: str, template: str, context: dict[str, Any], 
     """Jupyter Book declares Thebe's constants twice, which is a script error, even with Thebe off."""
     if not getattr(app.config, "html_theme_options", {}).get("launch_buttons", {}).get("thebe"):
         context["script_files"][:] = [
-            script for script in context["script_files"] if "thebe" not in f"{script.filename} {script.attributes}".lower()
+            script
+            for script in context["script_files"]
+            if "thebe" not in f"{script.filename} {script.attributes}".lower()
         ]
 
 

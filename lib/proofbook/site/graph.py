@@ -28,8 +28,9 @@ def dependency_graph(claims: list[Claim], address: Callable[[Claim], str]) -> st
                 x, y = _MARGIN, y + _LINE
             centres[claim.id] = x + width / 2, y
             nodes.append(
-                f'<a href="{escape(address(claim))}" data-claim="{claim.id}" data-verdict="{claim.status}" '
-                f'data-cites="{" ".join(claim.depends_on)}"><title>{escape(claim.title)}: {claim.status}</title>'
+                f'<a href="{escape(address(claim))}" data-claim="{claim.id}" '
+                f'data-verdict="{claim.status}" data-cites="{" ".join(claim.depends_on)}">'
+                f"<title>{escape(claim.title)}: {claim.status}</title>"
                 f'<rect x="{x:.0f}" y="{y}" width="{width:.0f}" height="{_HEIGHT}" rx="5"/>'
                 f'<text x="{x + width / 2:.0f}" y="{y + 16}">{escape(label)}</text></a>'
             )
@@ -37,14 +38,15 @@ def dependency_graph(claims: list[Claim], address: Callable[[Claim], str]) -> st
         y += _LINE + _BAND
 
     edges = [
-        f'<path data-from="{source}" data-to="{claim.id}" d="{_curve(*centres[source], *centres[claim.id])}"/>'
+        f'<path data-from="{source}" data-to="{claim.id}" '
+        f'd="{_curve(*centres[source], *centres[claim.id])}"/>'
         for claim in claims
         for source in claim.depends_on
         if source in centres
     ]
     drawing = "".join(edges + labels + nodes)
     return (
-        f'<div class="proofbook-graph tex2jax_ignore mathjax_ignore"><svg viewBox="0 0 {_WIDTH} {y - _BAND}" role="group" '
+        f'<div class="proofbook-graph"><svg viewBox="0 0 {_WIDTH} {y - _BAND}" role="group" '
         f'aria-label="Which results each proof cites">{drawing}</svg></div>'
     )
 

@@ -36,7 +36,7 @@ def badge(verdict: str | None, prefix: str = "") -> str:
 
 
 def badges(claim: Claim) -> str:
-    return f'<span class="proofbook-badges">{badge(claim.status)} {badge(claim.as_printed, "as printed: ")}</span>'
+    return f"<span>{badge(claim.status)} {badge(claim.as_printed, 'as printed: ')}</span>"
 
 
 def link(claim: Claim) -> str:

@@ -23,7 +23,10 @@ def read_page(path: Path) -> NotebookNode:
         pieces = ["", *_CELL_BREAK.split(text)]
         cells = zip(pieces[::2], pieces[1::2], strict=True)
         return v4.new_notebook(
-            cells=[v4.new_markdown_cell(body.strip("\n"), metadata=json.loads(tag or "{}")) for tag, body in cells]
+            cells=[
+                v4.new_markdown_cell(body.strip("\n"), metadata=json.loads(tag or "{}"))
+                for tag, body in cells
+            ]
         )
     except ValueError as error:
         raise ValueError(f"{path.name} holds invalid JSON: {error}") from None

@@ -42,10 +42,14 @@ def _markdown(cell: NotebookNode, context: Context, omitted: Callable[[str], boo
     def report(match: re.Match[str]) -> str:
         if match[1] not in REPORTS:
             raise ValueError(f"{context.page}: {match[0]} is not one of {', '.join(REPORTS)}")
-        return LINK.sub(lambda link: _relinked(link, context, omitted, verify=False), REPORTS[match[1]](context))
+        return LINK.sub(
+            lambda link: _relinked(link, context, omitted, verify=False), REPORTS[match[1]](context)
+        )
 
     role = marks(cell).get("role")
-    text = _CODE_OR_LINK.sub(lambda link: link[0] if link[4] else _relinked(link, context, omitted), prose(cell))
+    text = _CODE_OR_LINK.sub(
+        lambda link: link[0] if link[4] else _relinked(link, context, omitted), prose(cell)
+    )
     if role == "statement":
         claim = context.ledger[marks(cell)["id"]]
         reliance = f"\n\n*Relies on an outside result: {claim.outside}.*" * bool(claim.outside)
@@ -57,9 +61,13 @@ def _markdown(cell: NotebookNode, context: Context, omitted: Callable[[str], boo
     return _PLACEHOLDER.sub(report, text)
 
 
-def _relinked(link: re.Match[str], context: Context, omitted: Callable[[str], bool], verify: bool = True) -> str:
+def _relinked(
+    link: re.Match[str], context: Context, omitted: Callable[[str], bool], verify: bool = True
+) -> str:
     text, path, fragment = link[1], link[2], link[3]
-    target = posixpath.normpath(posixpath.join(posixpath.dirname(context.page), path)) if path else context.page
+    target = (
+        posixpath.normpath(posixpath.join(posixpath.dirname(context.page), path)) if path else context.page
+    )
     if omitted(target) or omitted(fragment or ""):
         return text
     claim = context.ledger.get(fragment)

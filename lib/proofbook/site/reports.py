@@ -35,22 +35,35 @@ def note(role: str, text: str, about: str = "") -> str:
 
 
 def _verdicts(claim: Claim) -> list[str]:
-    return [badge(claim.status), badge(claim.as_printed) or "ours" * (not claim.in_paper), ", ".join(claim.methods)]
+    return [
+        badge(claim.status),
+        badge(claim.as_printed) or "ours" * (not claim.in_paper),
+        ", ".join(claim.methods),
+    ]
 
 
 def results(context: Context) -> str:
-    claims = sorted((c for c in context.ledger.values() if c.page == context.page), key=lambda c: not c.in_paper)
-    return table("results", ["Result", "Status", "As printed", "Checks"], ([link(c), *_verdicts(c)] for c in claims))
+    claims = sorted(
+        (c for c in context.ledger.values() if c.page == context.page), key=lambda c: not c.in_paper
+    )
+    return table(
+        "results", ["Result", "Status", "As printed", "Checks"], ([link(c), *_verdicts(c)] for c in claims)
+    )
 
 
 def ledger(context: Context) -> str:
     def rows(claims: Iterable[Claim]) -> str:
-        entries = ([f'<span id="{c.id}">{c.paper}</span>', link(c) if c.page else c.title, *_verdicts(c)] for c in claims)
+        entries = (
+            [f'<span id="{c.id}">{c.paper}</span>', link(c) if c.page else c.title, *_verdicts(c)]
+            for c in claims
+        )
         return table("ledger", ["Paper", "Result", "Status", "As printed", "Checks"], entries)
 
     theirs = [claim for claim in context.ledger.values() if claim.in_paper]
     ours = [claim for claim in context.ledger.values() if not claim.in_paper]
-    text = f'<form class="proofbook-filters"></form>\n\n## The {len(theirs)} numbered results\n\n{rows(theirs)}'
+    text = (
+        f'<form class="proofbook-filters"></form>\n\n## The {len(theirs)} numbered results\n\n{rows(theirs)}'
+    )
     return text + f"\n\n## The book's own {len(ours)} claims\n\n{rows(ours)}" * bool(ours)
 
 
@@ -89,7 +102,12 @@ def tightness(context: Context) -> str:
         return [name, f"{says}<br><small>Setting: {setting}. {better}</small>", slack]
 
     def rows(claims: list[Claim]) -> list[list[str]]:
-        return [row(c, **{k: v for k, v in check.items() if k != "claim"}) for c in claims for check in c.checks if "setting" in check]
+        return [
+            row(c, **{k: v for k, v in check.items() if k != "claim"})
+            for c in claims
+            for check in c.checks
+            if "setting" in check
+        ]
 
     return "\n\n".join(
         f"## The {paper} paper\n\n" + table("tightness", ["Result", "Inequality", "Slack"], rows(claims))
@@ -99,7 +117,8 @@ def tightness(context: Context) -> str:
 
 def graph(context: Context) -> str:
     return "\n\n".join(
-        f"## The {paper} paper\n\n{dependency_graph(claims, context.address)}" for paper, claims in context.papers().items()
+        f"## The {paper} paper\n\n{dependency_graph(claims, context.address)}"
+        for paper, claims in context.papers().items()
     )
 
 

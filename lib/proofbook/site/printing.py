@@ -1,0 +1,96 @@
+"""Print a built site, page by page, into one PDF with bookmarks and working cross-references."""
+
+import io
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from playwright.sync_api import sync_playwright
+from pypdf import PdfReader, PdfWriter
+from pypdf.generic import ArrayObject, NameObject
+
+_INSIDE = "https://book.invalid/"  # stands for the site's root until the pages are joined
+_PREPARE = """async ([root, inside]) => {
+  await window.MathJax?.startup?.promise;
+  document.querySelectorAll("details.proofbook-solution").forEach((solution) => (solution.open = true));
+  document.querySelectorAll(".headerlink, #jb-print-docs-body").forEach((extra) => extra.remove());
+  for (const link of document.querySelectorAll("a[href]")) {
+    link.setAttribute("href", new URL(link.getAttribute("href"), location).href.replace(root, inside));
+  }
+  // Chromium names a destination only if the page links to it.
+  for (const target of document.querySelectorAll("article section[id], .proofbook-statement")) {
+    Object.assign(document.body.appendChild(document.createElement("a")), { href: "#" + target.id });
+  }
+  await document.fonts.ready;
+  return [document.querySelector("article h1").textContent, document.querySelector("link[rel=next]")?.href];
+}"""
+_FOOTER = """<div style="width: 100%; text-align: center; font-size: 8px">
+  <span class="title"></span> · <span class="pageNumber"></span></div>"""
+
+
+def chromium() -> str:
+    """Return the path of the system's Chromium or Chrome."""
+    for name in ("chromium", "chromium-browser", "google-chrome", "chrome"):
+        if path := shutil.which(name):
+            return path
+    raise ValueError("Chromium is not on the PATH; install it, for instance with 'apt-get install chromium'")
+
+
+def print_site(site: Path, target: Path, browser: str) -> int:
+    """Follow the site from its first page to its last, write the PDF, and return its number of pages."""
+    root, writer, places = site.resolve().as_uri() + "/", PdfWriter(), {}
+    redirect = re.search(
+        r'Refresh" content="0; url=([^"]+)', (site / "index.html").read_text(encoding="utf-8")
+    )
+    address = root + (redirect[1] if redirect else "index.html")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=browser).new_page(color_scheme="light")
+        while address:
+            page.goto(address, timeout=300_000)
+            title, following = page.evaluate(_PREPARE, [root, _INSIDE])
+            margin: Any = dict.fromkeys(("top", "bottom", "left", "right"), "16mm")
+            printed = page.pdf(
+                format="A4",
+                margin=margin,
+                scale=0.8,
+                print_background=True,
+                outline=True,
+                tagged=True,
+                display_header_footer=True,
+                header_template="<span></span>",
+                footer_template=_FOOTER,
+            )
+            reader, first, name = (
+                PdfReader(io.BytesIO(printed)),
+                len(writer.pages),
+                address.replace(root, _INSIDE),
+            )
+            places[name] = first
+            for anchor, destination in reader.named_destinations.items():
+                places[f"{name}#{anchor.lstrip('/')}"] = first + (
+                    reader.get_destination_page_number(destination) or 0
+                )
+            writer.append(reader)
+            if first == 0:
+                writer.add_metadata({"/Title": title})
+            address = following
+    _join_links(writer, places)
+    writer.compress_identical_objects()
+    writer.write(target)
+    return len(writer.pages)
+
+
+def _join_links(writer: PdfWriter, places: dict[str, int]) -> None:
+    for page in writer.pages:
+        for reference in page.annotations or []:
+            link = reference.get_object()
+            address = unquote(link.get("/A", {}).get("/URI", ""))
+            if address.startswith(_INSIDE):
+                del link["/A"]
+                number = places.get(address, places.get(address.partition("#")[0]))
+                if number is not None:
+                    link[NameObject("/Dest")] = ArrayObject(
+                        [writer.pages[number].indirect_reference, NameObject("/Fit")]
+                    )
