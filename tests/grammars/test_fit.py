@@ -1,0 +1,262 @@
+"""``fit`` as a user meets it. The yardstick is the optimum nearest to the truth, which ``fit`` never sees."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import minimize
+from scipy.special import softmax
+
+from proofbook.grammars import (
+    FitWarning,
+    Grammar,
+    Prior,
+    equivalent_libraries,
+    fit,
+    full_log_likelihood,
+    quotient_distance,
+    reduce_tasks,
+    sample_tasks,
+)
+from proofbook.grammars.clustering import Mixture
+from proofbook.grammars.objective import Objective
+from proofbook.grammars.optimum import Target
+
+pytestmark = pytest.mark.filterwarnings("error")
+# Random truths may have rare or nearly equal programs, about which fit is right to warn.
+may_tie = pytest.mark.filterwarnings("ignore:the fit ties")
+
+MODULES = [[[0.9, 0.4], [-0.3, 0.6]], [[0.2, -0.8], [0.7, 0.5]]]
+TRUTH = Grammar([(1,), (2,), (1, 2), (2, 1, 1)], [0.1, 0.2, 0.3, 0.4], MODULES)
+TASKS, PROGRAMS = sample_tasks(TRUTH, 120, 12, 0.3, rng=0)
+
+
+def singles(count):
+    return [(a,) for a in range(1, count + 1)]
+
+
+def random_grammar(language, shape, rng, diagonal=False):
+    modules = rng.normal(size=(max(map(max, language)), *shape)) * (np.eye(shape[0]) if diagonal else 1)
+    return Grammar(language, rng.dirichlet([5] * len(language)), modules)
+
+
+def raw_tasks(grammar, inputs, sigma, rng):
+    operators = grammar.operators[rng.choice(len(grammar.language), len(inputs), p=grammar.weights)]
+    return reduce_tasks(inputs, rng.normal(inputs @ operators.mT, sigma))
+
+
+def from_the_truth(truth, tasks, sigma, diagonal=False):
+    objective = Objective(truth.language, tasks, diagonal=diagonal)
+    return Target(objective, None, None).maximise(objective.pack(truth.weights, truth.modules, sigma)).value
+
+
+@may_tie
+@pytest.mark.parametrize("data", range(4))
+def test_eight_components_on_three_dozen_tasks_whatever_the_seed(data):
+    rng = np.random.default_rng(data)
+    truth = random_grammar(singles(8), (1, 3), rng)
+    tasks, _ = sample_tasks(truth, 36, 10, 0.5, rng)
+    values = [fit(truth.language, tasks, rng=seed).full_log_likelihood for seed in range(3)]
+    assert np.ptp(values) < 0.01
+    assert min(values) > from_the_truth(truth, tasks, 0.5) - 0.01
+
+
+@may_tie
+@pytest.mark.parametrize("data", range(2))
+@pytest.mark.parametrize(
+    ("language", "diagonal"),
+    [
+        ([(1,), (1, 2), (2, 3), (3, 1, 2), (2, 2, 1), (1, 3, 3, 2)], False),
+        ([(1, 2), (2, 3), (3, 1), (1, 2, 3), (3, 2, 1, 1)], False),
+        ([(1, 1), (1, 1, 1), (2, 1, 2), (2, 2, 2)], False),
+        ([(1,), (1, 2), (2, 3), (3, 3, 1), (2, 2)], True),
+    ],
+    ids=["deep", "no module alone", "powers", "diagonal"],
+)
+def test_deep_programs(language, diagonal, data):
+    rng = np.random.default_rng(data)
+    truth = random_grammar(language, (2, 2), rng, diagonal)
+    tasks, _ = sample_tasks(truth, 100, 12, 0.3, rng)
+    found = fit(language, tasks, diagonal=diagonal)
+    assert found.converged
+    assert found.full_log_likelihood > from_the_truth(truth, tasks, 0.3, diagonal) - 0.01
+    assert found.grammar.modules[:, 0, 1].any() != diagonal
+
+
+@may_tie
+@pytest.mark.parametrize("data", range(6))
+def test_deep_programs_on_features_of_very_different_spread(data):
+    rng = np.random.default_rng(data)
+    truth = random_grammar([(1,), (1, 2), (2, 1), (2, 2, 1)], (2, 2), rng)
+    tasks = raw_tasks(truth, rng.normal(3, 1, (60, 8, 2)) * [1000, 0.01], 0.7, rng)
+    assert fit(truth.language, tasks).full_log_likelihood > from_the_truth(truth, tasks, 0.7) - 0.01
+
+
+def test_the_units_of_a_regression_do_not_matter():
+    truth = Grammar(singles(3), [0.2, 0.3, 0.5], [[[1, 0, 2]], [[0, 1, -1]], [[-1, 1, 0]]])
+    _, inputs, outputs = truth.sample(40, 8, 0.5, rng=0)
+    change = np.array([[1e6, 0, 0], [0, 1e-4, 2000], [0, 0, 1]])
+    plain = fit(truth.language, reduce_tasks(inputs, outputs))
+    raw = fit(truth.language, reduce_tasks(inputs @ change, 1000 * outputs))
+    back = Grammar(truth.language, raw.grammar.weights, raw.grammar.modules @ change.T / 1000)
+    assert quotient_distance(back, plain.grammar) < 1e-4
+    assert_allclose(raw.sigma, 1000 * plain.sigma, rtol=1e-6)
+
+
+def test_one_program_is_least_squares_with_its_textbook_errors():
+    rng = np.random.default_rng(0)
+    inputs = [rng.normal(size=(n, 3)) for n in (3, 9, 5, 20)]
+    outputs = [rng.normal(x @ [1, 2, 3]) for x in inputs]
+    x, y = np.concatenate(inputs), np.concatenate(outputs)
+    slopes, (residual,), *_ = np.linalg.lstsq(x, y)
+    sigma = np.sqrt(residual / len(y))
+    found = fit([(1,)], reduce_tasks(inputs, outputs))
+    errors = found.standard_errors
+    assert_allclose([*found.grammar.modules.flat, found.sigma], [*slopes, sigma], rtol=1e-6)
+    assert_allclose(errors.modules.ravel(), sigma * np.sqrt(np.diag(np.linalg.inv(x.T @ x))), rtol=1e-6)
+    assert_allclose(errors.sigma, sigma / np.sqrt(2 * len(y)), rtol=1e-6)
+
+
+def test_standard_errors_are_the_spread_over_repeated_experiments():
+    rng, scores, repeats = np.random.default_rng(0), [], 100
+    truth = Grammar([(1,), (1, 1), (1, 2)], [0.2, 0.3, 0.5], MODULES)
+    for _ in range(repeats):
+        found = fit(truth.language, sample_tasks(truth, 300, 6, 0.3, rng)[0], starts=4)
+        gaps = found.grammar.weights - truth.weights, found.grammar.modules - MODULES, found.sigma - 0.3
+        scores.append(np.hstack([np.ravel(a / b) for a, b in zip(gaps, found.standard_errors, strict=True)]))
+    spread = np.sqrt(np.mean(np.square(scores), axis=0))
+    assert_allclose(spread, 1, atol=4 / np.sqrt(2 * repeats))
+
+
+def test_the_report_describes_the_fitted_grammar():
+    found = fit(TRUTH.language, TASKS)
+    assert (found.converged, found.at_bound, found.rivals) == (True, False, ())
+    assert found.hardness == found.grammar.hardness()
+    assert (found.responsibilities.argmax(axis=1) == PROGRAMS).mean() > 0.95
+    assert_allclose(found.responsibilities.mean(axis=0), found.grammar.weights, atol=1e-5)
+    assert_allclose(found.full_log_likelihood, full_log_likelihood(found.grammar, TASKS, found.sigma).sum())
+    assert fit(TRUTH.language, TASKS).grammar == found.grammar
+
+
+def test_given_weights_and_sigma_are_kept():
+    found = fit(TRUTH.language, TASKS, 0.3, weights=TRUTH.weights)
+    assert_array_equal(found.grammar.weights, TRUTH.weights)
+    assert (found.sigma, found.standard_errors.sigma, found.standard_errors.weights.any()) == (0.3, 0, False)
+    assert (abs(found.grammar.modules - MODULES) < 5 * found.standard_errors.modules).all()
+
+
+def test_many_tasks_with_a_program_too_rare_for_the_sample():
+    common = Grammar(singles(2), [0.5, 0.5], [[[1, 0]], [[0, 1]]])
+    _, inputs, outputs = common.sample(10_000, 8, 0.3, rng=0)
+    outputs[:2] += inputs[:2] @ [[5], [5]]
+    rare = fit(singles(3), reduce_tasks(inputs, outputs)).grammar.weights.min()
+    assert_allclose(rare, 2 / 10_000, rtol=0.01)
+
+
+def test_a_prior_gives_the_mode_that_a_plain_optimiser_finds():
+    def loss(x):
+        grammar = Grammar(TRUTH.language, softmax([*x[8:], 0]), x[:8].reshape(2, 2, 2))
+        log_prior = -((x[:8] - 0.5) ** 2).sum() / (2 * 0.1**2) + 9 * np.log(grammar.weights).sum()
+        return -full_log_likelihood(grammar, TASKS, 0.3).sum() - log_prior
+
+    plain = minimize(loss, np.append(MODULES, np.zeros(3))).x
+    found = fit(TRUTH.language, TASKS, 0.3, prior=Prior(mean=0.5, scale=0.1, concentration=10)).grammar
+    assert_allclose(found.modules.ravel(), plain[:8], atol=1e-4)
+    assert_allclose(found.weights, softmax([*plain[8:], 0]), atol=1e-4)
+
+
+def test_a_bound_gives_the_optimum_that_a_plain_optimiser_finds():
+    def loss(x):
+        grammar = Grammar(TRUTH.language, TRUTH.weights, x.reshape(2, 2, 2))
+        return -full_log_likelihood(grammar, TASKS, 0.3).mean()
+
+    def slack(x):
+        return 0.95 - np.linalg.norm(x.reshape(2, 2, 2), 2, axis=(1, 2))
+
+    plain = minimize(loss, np.ravel(MODULES), constraints={"type": "ineq", "fun": slack}, tol=1e-12).x
+    found = fit(TRUTH.language, TASKS, 0.3, weights=TRUTH.weights, bound=0.95, starts=4)
+    assert found.at_bound
+    assert slack(found.grammar.modules).min() >= 0
+    assert_allclose(found.grammar.modules.ravel(), plain, atol=1e-4)
+    assert np.isnan(found.standard_errors.modules).all()
+    assert not fit(TRUTH.language, TASKS, bound=2, starts=4).at_bound
+
+
+def test_a_rival_that_trades_operators_is_reported():
+    truth = Grammar([(1,), (1, 2)], [0.4, 0.6], MODULES)
+    with pytest.warns(FitWarning, match="rival optima"):
+        found = fit(truth.language, sample_tasks(truth, 60, 8, 0.3, rng=0)[0])
+    (rival,), (exact,) = found.rivals, equivalent_libraries(found.grammar)
+    assert quotient_distance(rival, exact) < 1e-4
+
+
+def test_modules_seen_only_as_a_product_are_undetermined():
+    truth = Grammar([(1, 2), (3,)], [0.5, 0.5], [*MODULES, np.eye(2)])
+    with pytest.warns(FitWarning, match=r"do not determine modules \[1, 2\]"):
+        found = fit(truth.language, sample_tasks(truth, 60, 8, 0.3, rng=0)[0])
+    assert np.isfinite(found.standard_errors.modules).all(axis=(1, 2)).tolist() == [False, False, True]
+
+
+def test_spare_programs_are_reported():
+    with pytest.warns(FitWarning, match="try fewer programs"):
+        fit(singles(3), TASKS[[0, 0, 0, 1, 1, 1]])
+
+
+def test_an_unfinished_climb_is_reported(monkeypatch):
+    newton = Target._newton
+    monkeypatch.setattr(Target, "_newton", lambda self, x, rival: newton(self, x, steps=0))
+    with pytest.warns(FitWarning, match="did not converge"):
+        assert not fit(TRUTH.language, TASKS, starts=2).converged
+
+
+def test_grunfeld_firms_against_every_split_in_two():
+    frame = pytest.importorskip("statsmodels.datasets.grunfeld").load_pandas().data.assign(one=1.0)
+    firms = [firm for _, firm in frame.groupby("firm")]
+    tasks = reduce_tasks([f[["one", "value", "capital"]] for f in firms], [f["invest"] for f in firms])
+    mixture = Mixture(tasks, 2, None, None, False)
+    splits = (np.eye(2)[:, (0, *rest)] for rest in product((0, 1), repeat=10))
+    best = max((mixture.climb(mixture.step(split)) for split in splits), key=lambda c: c.value)
+    exhaustive = full_log_likelihood(Grammar(singles(2), best.weights, best.operators), tasks, best.sigma)
+    for seed in range(3):
+        assert_allclose(fit(singles(2), tasks, rng=seed).full_log_likelihood, exhaustive.sum(), atol=0.01)
+
+
+@pytest.mark.parametrize("sigma", [None, 0.5])
+@pytest.mark.parametrize("weights", [None, np.array([0.2, 0.5, 0.3])])
+@pytest.mark.parametrize("diagonal", [False, True])
+def test_em_never_falls(sigma, weights, diagonal):
+    rng = np.random.default_rng(0)
+    tasks, _ = sample_tasks(TRUTH, 50, 4, 0.5, rng)  # quiet enough that there are clusters to climb to
+    mixture = Mixture(tasks, 3, sigma, weights, diagonal)
+    shares, values = rng.dirichlet([1] * 3, len(tasks)).T, []
+    for _ in range(40):
+        step = mixture.step(shares)
+        grammar, shares = Grammar(singles(3), step.weights, step.operators), step.shares
+        values.append(full_log_likelihood(grammar, tasks, step.sigma).sum())
+    assert np.diff(values).min() > -1e-10
+    assert values[-1] > values[0] + 1
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"tasks": TASKS[:3]}, r"fewer tasks \(3\) than programs \(4\)"),
+        ({"tasks": np.ones((9, 4, 2))}, "must come from reduce_tasks"),
+        ({"tasks": reduce_tasks(*TRUTH.sample(9, 4, 0, rng=0)[1:])}, "fitted exactly: give sigma"),
+        ({"tasks": reduce_tasks(*TRUTH.sample(9, 2, 1, rng=0)[1:])}, "fitted exactly: give sigma"),
+        ({"tasks": reduce_tasks([np.eye(3)] * 9, np.ones((9, 3)))}, "must then be square"),
+        ({"language": 3}, "list of programs"),
+        ({"language": [(1,), (10**9,)]}, "no program uses symbol 2"),
+        ({"language": [range(1, 300)]}, "1,197 free parameters"),
+        ({"sigma": np.nan}, "sigma must be one positive"),
+        ({"weights": [0.5, 0.5]}, "language has 4 programs"),
+        ({"bound": 0}, "bound must be one positive"),
+        ({"starts": 0}, "starts must be a whole number"),
+        ({"prior": 1.0}, "must be a Prior"),
+        ({"prior": Prior(mean=np.eye(3))}, r"mean has shape \(3, 3\)"),
+    ],
+)
+def test_bad_input_is_named(change, message):
+    with pytest.raises(ValueError, match=message):
+        fit(**{"language": TRUTH.language, "tasks": TASKS} | change)
