@@ -4,10 +4,10 @@ import sys
 import numpy as np
 import pytest
 from joblib.externals.loky import get_reusable_executor
-from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 from proofbook.cli import main
+from proofbook.figures import benchmark as figures
 from proofbook.grammars import reduce_tasks
 from proofbook.grammars.benchmark import Cell, Settings, grids, runner
 
@@ -35,9 +35,9 @@ def whole(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _skip_rendering(monkeypatch, whole):
-    """Only the first run renders its figures, which takes longer than all the rest."""
-    monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
+def _skip_figures(monkeypatch, whole):
+    """Only the first run draws its figures, which takes longer than all the rest."""
+    monkeypatch.setattr(figures, "FIGURES", {})
 
 
 def test_a_run_writes_the_table_and_five_figures(whole):

@@ -45,9 +45,10 @@ def test_the_singular_grid_scales_with_the_noise():
     assert_allclose(high["r_pred"], low["r_pred"])
 
 
-def test_the_observability_grid_holds_a_noisy_posterior():
-    (result,) = run_suite("observability", sigma=1.5, replications=3, levels=[0.8], n=[8])
-    assert not result["grid_edge"].any()
+@pytest.mark.parametrize("sigma", [0.02, 1.5])
+def test_the_observability_grid_scales_with_the_noise(sigma):
+    (result,) = run_suite("observability", sigma=sigma, replications=3, levels=[0.8], n=[4])
+    assert warnings([result]) == []
 
 
 def test_a_poor_grid_says_so():

@@ -2,39 +2,64 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from proofbook.grammars import Grammar, component_log_densities, log_likelihood, sample_tasks
+from proofbook.grammars import Grammar, Tasks, component_log_densities, log_likelihood, sampler
 from proofbook.grammars.benchmark import Cell, fits, posterior_of
 from proofbook.grammars.posterior import DiagonalPosterior
 from proofbook.grammars.sampler import Chains, effective_size, rearrangements, sample, split_rhat
 from proofbook.seeding import stream
 
 
-@pytest.mark.parametrize("weights", [None, [0.6, 0.25, 0.15]])
-def test_the_sampler_agrees_with_importance_sampling(weights):
-    """Few noisy tasks leave several modes, and let the prior, its bound and the Jacobian all matter."""
-    rng, language, draws = stream("sampler"), [(1,), (1, 2), (1, 2, 3)], 150_000
-    truth = Grammar(language, [0.6, 0.25, 0.15], [[[1.0]], [[-0.6]], [[0.5]]])
-    tasks, _ = sample_tasks(truth, 6, 4, 0.7, rng)
+@pytest.fixture(scope="module", params=[None, [0.6, 0.25, 0.15]], ids=["free", "fixed"])
+def solved(request):
+    """A posterior, and independent draws from it by rejection from the prior.
 
-    modules = stats.truncnorm(-2, 1, loc=0.5).rvs((draws, 3), random_state=rng)
+    A few noisy tasks leave several modes, and let the prior, its bound and the Jacobian all matter.
+    """
+    rng, weights, draws = stream("rejection"), request.param, 200_000
+    truth = Grammar([(1,), (1, 2), (1, 2, 3)], [0.6, 0.25, 0.15], np.ones((3, 1, 1)))
+    tasks = Tasks(np.reshape([1.2, 0.9, -0.4], (3, 1, 1)), np.full((3, 1, 1), 2.0), np.ones(3), np.full(3, 4))
+    modules = rng.normal(0.5, 1, (2 * draws, 3))
+    modules = modules[(abs(modules) <= 1.5).all(axis=1)][:draws]
     shares = rng.dirichlet(np.ones(3), draws) if weights is None else np.tile(weights, (draws, 1))
     densities = np.exp(component_log_densities(modules.cumprod(axis=1).reshape(-1, 1, 1), tasks, 0.7))
-    mass = np.einsum("idz,dz->id", densities.reshape(6, draws, 3), shares).prod(axis=0)
-    mass /= mass.sum()
+    likelihood = np.einsum("idz,dz->id", densities.reshape(3, draws, 3), shares).prod(axis=0)
+    kept = rng.random(draws) * likelihood.max() < likelihood
+    posterior = DiagonalPosterior(truth.language, tasks, 0.7, weights)
+    return posterior, posterior.pack(shares[kept], modules[kept, :, None])
 
-    posterior = DiagonalPosterior(language, tasks, 0.7, weights)
-    starts = posterior.pack(shares[:200], modules[:200, :, None])
-    chains = sample(posterior, starts, length=200, max_length=1600, rng=rng)
-    drawn_shares, drawn = posterior.unpack(chains.draws())
 
-    def summaries(modules, shares):
-        return np.hstack([modules, modules**2, modules.cumprod(axis=1), shares * modules])
+def summaries(weights, diagonals):
+    modules = diagonals[..., 0]
+    return np.hstack([modules, modules**2, modules.cumprod(axis=1), weights**2 * modules])
 
-    wanted, found = summaries(modules, shares), summaries(drawn[..., 0], drawn_shares)
-    centre, by_chain = mass @ wanted, found.reshape(200, -1, found.shape[1]).mean(axis=1)
-    error = np.sqrt(mass**2 @ (wanted - centre) ** 2 + stats.sem(by_chain) ** 2)
+
+def test_the_sampler_agrees_with_rejection_sampling(solved):
+    posterior, points = solved
+    chains = sample(posterior, np.full((100, posterior.size), 0.5), 200, 1600, stream("sampler"))
+    wanted = summaries(*posterior.unpack(points))
+    by_chain = summaries(*posterior.unpack(chains.draws())).reshape(100, -1, wanted.shape[1]).mean(axis=1)
+    error = np.hypot(stats.sem(wanted), stats.sem(by_chain))
     assert error.max() < 0.015
-    assert (abs(by_chain.mean(axis=0) - centre) < 5.5 * error).all()
+    assert (abs(by_chain.mean(axis=0) - wanted.mean(axis=0)) < 5.5 * error).all()
+
+
+@pytest.mark.parametrize("move", ["leap", "redraw", "nudge"])
+def test_each_move_alone_keeps_the_posterior(solved, move, monkeypatch):
+    """In a whole sweep the sound moves would hide a faulty one."""
+    (posterior, points), rng = solved, stream("moves")
+    monkeypatch.setattr(sampler, "ARCHIVE_SIZE", 32)
+    walkers = sampler._Walkers(posterior, points[:32], rng)
+    walkers.run(2)  # fills the archive
+    walkers.weights, walkers.diagonals = posterior.unpack(points[:10_000].copy())
+    before = summaries(walkers.weights, walkers.diagonals)
+    for _ in range(6):
+        shares, total = walkers._likelihood(walkers.weights, posterior.operators(walkers.diagonals))
+        if move == "leap":
+            walkers._leap(walkers.archive, shares, total)
+        else:
+            getattr(walkers, f"_{move}")(walkers._label(shares))
+    changes = summaries(walkers.weights, walkers.diagonals) - before
+    assert (abs(changes.mean(axis=0)) < 5.5 * stats.sem(changes)).all()
 
 
 def test_diagnostics_of_an_autoregression():

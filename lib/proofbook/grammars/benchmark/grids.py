@@ -15,10 +15,10 @@ MAX_RHO_NODES = 4801
 def observability_axes(rho: float, settings: Settings) -> tuple[Array, Array]:
     """Return the nodes in ``rho`` and ``pi``: 241 on ``[0, 0.9]`` and 161, at the paper's noise.
 
-    The margin above the truth and the spacing in ``rho`` scale with ``sigma``, between 241 and 4801 nodes.
+    More noise widens the range of ``rho``, and less noise narrows its spacing, up to 4801 nodes.
     """
     scale = settings.sigma / PAPER_SIGMA
-    top = max(rho, 0.8) + 0.1 * scale
+    top = max(rho, 0.8) + 0.1 * max(scale, 1)
     steps = min(max(240, round(top / (0.00375 * scale))) * settings.refinement, MAX_RHO_NODES - 1)
     return np.linspace(0, top, steps + 1), np.linspace(1e-3, 1 - 1e-3, 161)
 
