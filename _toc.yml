@@ -11,6 +11,7 @@ parts:
   - caption: "Part I: Task grammars"
     chapters:
       - file: book/grammars/index
+        title: The main results
       - file: book/grammars/a-quotient
       - file: book/grammars/b-reduction
       - file: book/grammars/c-identifiability
@@ -23,6 +24,7 @@ parts:
   - caption: "Part II: Facts in decoders"
     chapters:
       - file: book/facts/index
+        title: The main results
       - file: book/facts/a-claims
       - file: book/facts/b-setup
       - file: book/facts/c-identity

@@ -25,13 +25,13 @@ def box(kind: str, body: str, claim: str = "") -> str:
     return directive("proofbook-box", f"{kind} {claim}", body)
 
 
-def badge(verdict: str | None, prefix: str = "") -> str:
+def badge(verdict: str | None, prefix: str = "", suffix: str = "") -> str:
     if verdict is None:
         return ""
     sign, meaning = VERDICTS[verdict]
     return (
         f'<span class="proofbook-badge" data-verdict="{verdict}" title="{meaning}">'
-        f'<span aria-hidden="true">{sign}</span> {prefix}{verdict}</span>'
+        f'<span aria-hidden="true">{sign}</span> {prefix}{verdict}{suffix}</span>'
     )
 
 

@@ -73,7 +73,7 @@ def counts(context: Context) -> str:
     checks = sum(len(claim.checks) for claim in context.ledger.values())
 
     def line(*verdicts: str) -> str:
-        return " ".join(badge(verdict, f"{tally[verdict]} ") for verdict in verdicts if tally[verdict])
+        return " ".join(badge(name, suffix=f": {tally[name]}") for name in verdicts if tally[name])
 
     return box(
         "counts",
