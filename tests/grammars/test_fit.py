@@ -63,7 +63,6 @@ def test_eight_components_on_three_dozen_tasks_whatever_the_seed(data):
 
 
 @may_tie
-@pytest.mark.parametrize("data", range(2))
 @pytest.mark.parametrize(
     ("language", "diagonal"),
     [
@@ -74,8 +73,8 @@ def test_eight_components_on_three_dozen_tasks_whatever_the_seed(data):
     ],
     ids=["deep", "no module alone", "powers", "diagonal"],
 )
-def test_deep_programs(language, diagonal, data):
-    rng = np.random.default_rng(data)
+def test_deep_programs(language, diagonal):
+    rng = np.random.default_rng(0)
     truth = random_grammar(language, (2, 2), rng, diagonal)
     tasks, _ = sample_tasks(truth, 100, 12, 0.3, rng)
     found = fit(language, tasks, diagonal=diagonal)

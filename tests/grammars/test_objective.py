@@ -36,11 +36,9 @@ def test_value_and_derivatives(model, free_sigma, free_weights):
     x = objective.pack(grammar.weights, grammar.modules, 1.3)
     value, gradient, hessian = objective.derivatives(x)
     expected = (full_log_likelihood if free_sigma else log_likelihood)(grammar, tasks, 1.3).sum()
-    assert_allclose([value, objective.value(x), objective.value_and_gradient(x)[0]], expected, rtol=1e-12)
+    assert_allclose([value, objective.value(x)], expected, rtol=1e-12)
     assert_allclose(gradient, differences(objective.value, x), rtol=1e-6, atol=1e-6)
-    assert_allclose(
-        hessian, differences(lambda y: objective.value_and_gradient(y)[1], x), rtol=1e-6, atol=1e-6
-    )
+    assert_allclose(hessian, differences(lambda y: objective.derivatives(y)[1], x), rtol=1e-6, atol=1e-6)
 
 
 def test_derivatives_add_over_tasks_however_they_are_chunked():

@@ -1,4 +1,4 @@
-"""The log-likelihood of all tasks as a smooth function of free coordinates (chapters B and H)."""
+"""The log-likelihood of all tasks as a smooth function of free coordinates (chapter B)."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -43,9 +43,8 @@ class Objective:
         sigma: float | None = None,
         weights: Any = None,
         diagonal: bool = False,
-        r: int | None = None,
     ) -> None:
-        self.language, self.tasks = as_language(language, r), as_tasks(tasks)
+        self.language, self.tasks = as_language(language), as_tasks(tasks)
         self.sigma = None if sigma is None else positive(sigma, "sigma")
         self.weights = None if weights is None else as_weights(weights, self.language)
         self.diagonal = diagonal
@@ -55,7 +54,7 @@ class Objective:
             raise ValueError(f"diagonal modules must be square, but tasks have {p} outputs and {q} features")
         pattern = np.eye(p, dtype=bool) if diagonal else np.ones((p, q), dtype=bool)
         #: Which entries of the ``(r, outputs, features)`` library are coordinates.
-        self.free = np.tile(pattern, (symbol_count(self.language, r), 1, 1))
+        self.free = np.tile(pattern, (symbol_count(self.language), 1, 1))
         entries = int(self.free.sum())
         logits = len(self.language) - 1 if weights is None else 0
         self.size = entries + logits + (sigma is None)
@@ -91,23 +90,16 @@ class Objective:
         table = misfits(operators_of(self.language, modules), self.tasks)
         return float(mix(weights, table / (-2 * sigma**2))[0].sum()) + self._offset(sigma)
 
-    def value_and_gradient(self, x: Array) -> tuple[float, Array]:
-        """Return the log-likelihood and its gradient, ``(size,)``."""
-        return self._differentiate(x, second=False)[:2]
-
-    def derivatives(self, x: Array) -> tuple[float, Array, Array]:
-        """Return the log-likelihood, its gradient and its Hessian, ``(size, size)``."""
-        return self._differentiate(x, second=True)
-
     def _offset(self, sigma: float) -> float:
         total = reduced_constants(self.tasks, sigma).sum()
         return float(total + residual_log_densities(self.tasks, sigma).sum() if self.sigma is None else total)
 
-    def _differentiate(self, x: Array, second: bool) -> tuple[float, Array, Array]:
+    def derivatives(self, x: Array) -> tuple[float, Array, Array]:
+        """Return the log-likelihood, its gradient and its Hessian."""
         weights, modules, sigma = self.unpack(x)
         operators = operators_of(self.language, modules)
         count, size, m = len(operators), operators[0].size, len(self.tasks)
-        value, slopes, bends = self._mixture_sums(weights, operators, sigma, second)
+        value, slopes, bends = self._mixture_sums(weights, operators, sigma)
 
         # The chain rule, from each component's (operator, log weight, log σ) to the coordinates.
         chain = np.zeros((count, size + 2, self.size))
@@ -120,8 +112,6 @@ class Objective:
         residual = self.tasks.residuals.sum() / sigma**2
         gradient = slopes.ravel() @ chain
         gradient[self.sigma_slice] += residual - operators.shape[1] * self.tasks.counts.sum()
-        if not second:
-            return value, gradient, bends
 
         hessian = chain.T @ bends @ chain
         curvature = curvature_of(self.language, modules, slopes[:, :size].reshape(operators.shape))
@@ -132,9 +122,7 @@ class Objective:
         hessian[self.sigma_slice, self.sigma_slice] -= 2 * residual
         return value, gradient, (hessian + hessian.T) / 2
 
-    def _mixture_sums(
-        self, weights: Array, operators: Array, sigma: float, second: bool
-    ) -> tuple[float, Array, Array]:
+    def _mixture_sums(self, weights: Array, operators: Array, sigma: float) -> tuple[float, Array, Array]:
         """The value and derivatives as if each component had an operator, log weight and log σ of its own.
 
         The gradient of a log-sum-exp is its terms' mean score, and the Hessian is their mean Hessian plus
@@ -156,13 +144,10 @@ class Objective:
             shared = scores * shares[:, None]
             value += float(logs.sum())
             slopes += shared.sum(axis=2)
-            if second:
-                own += shared @ scores.mT
-                flat = shared.reshape(count * width, -1)
-                cross += flat @ flat.T
-                grams += shares @ self.tasks.grams[rows].reshape(-1, q * q)
-        if not second:
-            return value, slopes, cross
+            own += shared @ scores.mT
+            flat = shared.reshape(count * width, -1)
+            cross += flat @ flat.T
+            grams += shares @ self.tasks.grams[rows].reshape(-1, q * q)
         for row in range(0, size, q):
             own[:, row : row + q, row : row + q] -= grams.reshape(count, q, q) / sigma**2
         own[:, :size, -1] -= 2 * slopes[:, :size]
