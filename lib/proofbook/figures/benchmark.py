@@ -20,8 +20,8 @@ from ..grammars.benchmark import Cell, Result, local_law, quartic_law, warnings
 _MARKERS = "os^Dv<>p"
 _ERROR_FLOOR = 1e-6
 _STARTS = {
-    "truth": "Starts near the truth (uses the truth)",
-    "clustered": "Starts from the data alone",
+    "truth": "Starts near the truth (use the truth)",
+    "clustered": "Clustered starts (use the data alone)",
     "uniform": "Uniform starts",
 }
 _TASKS = "tasks $m$"
@@ -74,7 +74,7 @@ def anchor_figure(results: Iterable[Result]) -> Figure:
     """Figure 3: the normalised anchor radius, and anchors against none, with a row for each kind of start."""
     chosen = _select(results, "anchors")
     kinds = chosen[0].settings.starts
-    figure, rows = _panels(chosen, 2, rows=len(kinds), sharey="col")
+    figure, rows = _panels(chosen, 2, rows=len(kinds))
     anchored = [result for result in chosen if result.cell.family == "anchored"]
     matched = {result.cell.level for result in chosen if result.cell.family == "no-anchor"}
     pairs = [result for result in chosen if result.cell.level in matched]
@@ -90,9 +90,12 @@ def anchor_figure(results: Iterable[Result]) -> Figure:
         left.set(xlabel=_TASKS, ylabel=r"$R_\mathrm{anc}\sqrt{mn}\,/\,(d\,s^{3/2})$", title=_STARTS[kind])
         _curves(right, pairs, metric, lambda c: f"{c.family}, $s$ = {c.level}", first=2, step=2)
         right.set(xlabel=_TASKS, ylabel=r"$R_\mathrm{anc}$", title=_STARTS[kind])
-    for axes in rows[0]:
-        axes.set_ylim(0, None)
-        _legend(axes, loc="upper right", ncols=2)
+    # Uniform starts can be fifty times worse, and would flatten the other rows if they shared a scale.
+    for column in rows.T:
+        tops = {kind: axes.get_ylim()[1] for kind, axes in zip(kinds, column, strict=True)}
+        for kind, axes in zip(kinds, column, strict=True):
+            axes.set_ylim(0, max(top for k, top in tops.items() if (k == "uniform") == (kind == "uniform")))
+        _legend(column[0], loc="upper right", ncols=2)
     return figure
 
 
