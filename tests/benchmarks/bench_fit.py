@@ -55,7 +55,9 @@ def flexmix(sample):
     if not shutil.which("Rscript"):
         return None
     task = np.arange(len(sample.inputs)).repeat(EXAMPLES)
-    table = np.column_stack([task, sample.programs[task] + 1, sample.inputs.reshape(-1, 2), sample.outputs.ravel()])
+    table = np.column_stack(
+        [task, sample.programs[task] + 1, sample.inputs.reshape(-1, 2), sample.outputs.ravel()]
+    )
     with tempfile.TemporaryDirectory() as folder:
         data, script = Path(folder, "tasks.csv"), Path(folder, "fit.R")
         np.savetxt(data, table, delimiter=",", header="task,truth,x1,x2,y", comments="")

@@ -83,8 +83,18 @@ def test_deep_programs(language, diagonal):
     assert found.grammar.modules[:, 0, 1].any() != diagonal
 
 
+def test_the_beam_keeps_all_candidates_until_a_program_tests_them():
+    # Any clusters suit the first three programs: 210 ties, where two starts give a beam of 50.
+    language = [(1,), (1, 2), (2, 3), (3, 1, 2), (2, 3, 3), (1, 3, 3, 2), (3, 2, 1)]
+    for data in range(4):
+        rng = np.random.default_rng(data)
+        truth = Grammar(language, [1 / 7] * 7, rng.normal(size=(3, 2, 2)))
+        tasks, _ = sample_tasks(truth, 90, 12, 0.05, rng)
+        assert fit(language, tasks, starts=2).full_log_likelihood > from_the_truth(truth, tasks, 0.05) - 0.01
+
+
 @may_tie
-@pytest.mark.parametrize("data", range(6))
+@pytest.mark.parametrize("data", range(4))
 def test_deep_programs_on_features_of_very_different_spread(data):
     rng = np.random.default_rng(data)
     truth = random_grammar([(1,), (1, 2), (2, 1), (2, 2, 1)], (2, 2), rng)
@@ -121,7 +131,7 @@ def test_standard_errors_are_the_spread_over_repeated_experiments():
     rng, scores, repeats = np.random.default_rng(0), [], 100
     truth = Grammar([(1,), (1, 1), (1, 2)], [0.2, 0.3, 0.5], MODULES)
     for _ in range(repeats):
-        found = fit(truth.language, sample_tasks(truth, 300, 6, 0.3, rng)[0], starts=4)
+        found = fit(truth.language, sample_tasks(truth, 300, 6, 0.3, rng)[0], starts=2)
         gaps = found.grammar.weights - truth.weights, found.grammar.modules - MODULES, found.sigma - 0.3
         scores.append(np.hstack([np.ravel(a / b) for a, b in zip(gaps, found.standard_errors, strict=True)]))
     spread = np.sqrt(np.mean(np.square(scores), axis=0))

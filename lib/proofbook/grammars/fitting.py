@@ -83,7 +83,8 @@ def fit(
     The tasks are first clustered by EM from ``starts`` k-means++ seeds, and the best clusterings disturbed
     until they stop improving. A beam search then assigns clusters to programs and solves for the modules,
     and Newton's method finishes the best candidates. Every stage tries harder as ``starts`` grows. The
-    search is not exhaustive, so a better optimum may exist, most of all where programs overlap heavily.
+    search is not exhaustive, so a better optimum may exist, most of all where programs overlap heavily
+    or have only a task or two each.
 
     A ``FitWarning`` says when rival optima tie, when a module is undetermined, when a program is not needed,
     and when the fit did not converge. More than 1,000 free parameters are refused.
@@ -176,13 +177,13 @@ def _search(
         explore(clusters)
     if max(map(len, objective.language)) == 1:
         return optima
-    if np.linalg.cond(objective.tasks.grams.sum(axis=0)) > 100:
+    if uneven := bool(np.linalg.cond(objective.tasks.grams.sum(axis=0)) > 100):
         explore(clusterings[0], soften=True)
     record = -np.inf
     while optima[0].value > record + _TIE:
         record = optima[0].value
         weights, modules, sigma = objective.unpack(optima[0].x)
-        explore(mixture.expect(weights, operators_of(objective.language, modules), sigma))
+        explore(mixture.expect(weights, operators_of(objective.language, modules), sigma), uneven)
     return optima
 
 
