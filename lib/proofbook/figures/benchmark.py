@@ -120,6 +120,8 @@ def structural_figure(results: Iterable[Result]) -> Figure:
         0.04, 0.95, f"$q$ = {max(levels)}, slope 1", transform=inset.transAxes, va="top", fontsize="small"
     )
     inset.tick_params(labelsize="small")
+    low, high = np.log10(inset.get_xlim())
+    inset.set_xlim(10 ** np.floor(low), 10 ** np.ceil(high))  # whole decades, to label both ends
     inset.minorticks_off()
     inset.grid(False)
     _legend(right, loc="upper left")
