@@ -67,6 +67,7 @@ class Posterior:
         self.cell, self.truth, self.sigma = cell, cell.grammar(), sigma
         weights = None if cell.family == "regular" else self.truth.weights
         self.objective = Objective(self.truth.language, tasks, sigma=sigma, weights=weights, diagonal=True)
+        self.moments = (tasks.estimates @ tasks.grams).diagonal(0, 1, 2)
 
     def prior(self, x):
         entries, logits = self.objective.module_slice, self.objective.logit_slice
@@ -79,8 +80,25 @@ class Posterior:
         return value, gradient, hessian
 
     def loss(self, x):
-        (value, gradient), (prior, pull, _) = self.objective.value_and_gradient(x), self.prior(x)
-        return -value - prior, -gradient - pull
+        """Return minus the log-posterior and its gradient, without paying for a Hessian."""
+        (weights, modules, _), tasks = self.objective.unpack(x), self.objective.tasks
+        diagonals, programs = modules.diagonal(0, 1, 2), [np.array(z) - 1 for z in self.truth.language]
+        operators = np.array([diagonals[z].prod(axis=0) for z in programs])
+        logs = np.log(weights) + component_log_densities(operators[..., None] * np.eye(2), tasks, self.sigma)
+        top = logs.max(axis=1, keepdims=True)
+        joint = np.exp(logs - top)
+        shares = joint / joint.sum(axis=1, keepdims=True)
+        pulls = (
+            shares.T @ self.moments - operators * (shares.T @ tasks.grams.diagonal(0, 1, 2))
+        ) / self.sigma**2
+        in_modules = np.zeros_like(diagonals)
+        for z, pull in zip(programs, pulls * operators, strict=True):
+            in_modules[z] += pull / diagonals[z]  # no program repeats a symbol
+        in_logits = (shares - weights).sum(axis=0)[: len(x) - diagonals.size]
+        value, gradient, _ = self.prior(x)
+        return -value - top.sum() - np.log(joint.sum(axis=1)).sum(), -gradient - np.append(
+            in_modules, in_logits
+        )
 
     def laplace(self, points):
         """Return the best mode that L-BFGS finds, and minus the Hessian there."""

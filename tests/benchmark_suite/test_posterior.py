@@ -60,6 +60,7 @@ def test_laplace_agrees_with_the_general_likelihood(cell):
     fit = laplace(posterior, [start])
     assert fit.converged
     assert fit.positive_definite
+    assert_allclose(posterior.derivatives(start[None])[1][0], -reference.loss(start)[1], atol=1e-8)
     rise = reference.loss(start)[0] - reference.loss(fit.mode)[0]
     assert fit.log_density - posterior.log_density(start[None])[0] == pytest.approx(rise)
 
