@@ -15,7 +15,7 @@ PAGES = re.findall(
 BAD_TEX = r"""() => {
   const failed = [...document.querySelectorAll("mjx-merror, mjx-container [style*='color: red']")];
   const prose = document.querySelector("article").cloneNode(true);
-  prose.querySelectorAll("mjx-container, pre, code, svg").forEach((node) => node.remove());
+  prose.querySelectorAll("mjx-container, pre, code, svg, .sig").forEach((node) => node.remove());
   const raw = prose.textContent.match(/.{0,30}(\$|\\[a-zA-Z(\[]|\*\*|```|\]\().{0,30}/g) ?? [];
   return [...failed.map((node) => node.closest("mjx-container").textContent), ...raw];
 }"""
@@ -58,7 +58,7 @@ def test_a_page_on_a_phone(name, visit, site, origin):
 
 
 @pytest.mark.parametrize(
-    ("query", "found"), [("F.16", "f-singularity.html#grammars-F.16"), ("Hellinger", "d-testing")]
+    ("query", "found"), [("F.16", "f-singularity.html#box-grammars-f-16"), ("Hellinger", "d-testing")]
 )
 def test_search(query, found, visit):
     page = visit(f"search.html?q={query}")

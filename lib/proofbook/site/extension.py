@@ -55,7 +55,9 @@ class Box(SphinxDirective):
             labels["anonlabels"][key.lower()] = self.env.docname, key
             labels["labels"][key.lower()] = self.env.docname, key, key
             names = {key, key.partition("-")[2] or key, headed(self.content[0])[0].partition(" (")[0] or key}
-            node += addnodes.index(entries=[("single", name, key, "main", None) for name in sorted(names)])
+            anchor = f"box-{nodes.make_id(key)}"  # the search page cannot follow an anchor with a dot in it
+            node[0]["ids"].append(anchor)
+            node += addnodes.index(entries=[("single", name, anchor, "main", None) for name in sorted(names)])
         return [node]
 
 
