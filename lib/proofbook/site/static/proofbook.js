@@ -47,6 +47,11 @@ function markWideFormulas() {
   formulas.forEach((formula, index) => formula.classList.toggle("proofbook-wide", wide[index]));
 }
 
+// A word joiner keeps a full stop or comma on the same line as its formula.
+for (const { nextSibling: text } of document.querySelectorAll("span.math")) {
+  if (text?.nodeType === Node.TEXT_NODE && /^[.,;:)]/.test(text.data)) text.insertData(0, "\u2060");
+}
+
 document.querySelectorAll(".proofbook-filters").forEach(addFilters);
 document.querySelectorAll(".proofbook-graph svg").forEach(addTracing);
 window.addEventListener("resize", markWideFormulas);
