@@ -20,6 +20,7 @@ from proofbook.grammars import (
     sample_tasks,
 )
 from proofbook.grammars.clustering import Mixture
+from proofbook.grammars.matching import candidate_libraries
 from proofbook.grammars.objective import Objective
 from proofbook.grammars.optimum import Target
 
@@ -84,13 +85,15 @@ def test_deep_programs(language, diagonal):
 
 
 def test_the_beam_keeps_all_candidates_until_a_program_tests_them():
-    # Any clusters suit the first three programs: 210 ties, where two starts give a beam of 50.
+    # Any clusters suit the first three programs: 210 ties, in a beam of 30. No order of clusters may matter.
     language = [(1,), (1, 2), (2, 3), (3, 1, 2), (2, 3, 3), (1, 3, 3, 2), (3, 2, 1)]
-    for data in range(4):
-        rng = np.random.default_rng(data)
-        truth = Grammar(language, [1 / 7] * 7, rng.normal(size=(3, 2, 2)))
-        tasks, _ = sample_tasks(truth, 90, 12, 0.05, rng)
-        assert fit(language, tasks, starts=2).full_log_likelihood > from_the_truth(truth, tasks, 0.05) - 0.01
+    rng = np.random.default_rng(0)
+    truth = Grammar(language, [1 / 7] * 7, [*MODULES, [[1, 0.5], [0, -1]]])
+    tasks, _ = sample_tasks(truth, 90, 12, 0.05, rng)
+    target, mixture = Target(Objective(language, tasks), None, None), Mixture(tasks, 7, None, None, False)
+    for shift in range(7):
+        clusters = mixture.place(np.roll(truth.operators, shift, axis=0))
+        assert_allclose(candidate_libraries(target, mixture, clusters, 30, rng)[0], truth.modules, atol=0.02)
 
 
 @may_tie
