@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 
 import numpy as np
@@ -94,6 +95,10 @@ class Cell:
 
     def grammar(self) -> Grammar:
         """Return the true grammar."""
+        return self._grammar
+
+    @cached_property
+    def _grammar(self) -> Grammar:
         if self.family == "singular":
             return Grammar([(1,), (2,)], [0.5, 0.5], np.ones((2, 1, 1)))
         if self.family == "observability":
