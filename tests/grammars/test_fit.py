@@ -88,7 +88,8 @@ def test_the_beam_keeps_all_candidates_until_a_program_tests_them():
     # Any clusters suit the first three programs: 210 ties, in a beam of 30. No order of clusters may matter.
     language = [(1,), (1, 2), (2, 3), (3, 1, 2), (2, 3, 3), (1, 3, 3, 2), (3, 2, 1)]
     rng = np.random.default_rng(0)
-    truth = Grammar(language, [1 / 7] * 7, [*MODULES, [[1, 0.5], [0, -1]]])
+    truth = Grammar(language, [1 / 7] * 7, [*MODULES, [[1.3, 0.5], [0.2, -0.7]]])
+    assert truth.hardness().kappa == 1
     tasks, _ = sample_tasks(truth, 90, 12, 0.05, rng)
     target, mixture = Target(Objective(language, tasks), None, None), Mixture(tasks, 7, None, None, False)
     for shift in range(7):
