@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--scheduler", metavar="ADDRESS", help="run on all workers of this Dask scheduler, whatever --jobs is"
     )
-    add("--save-tasks", action="store_true", help="also write each cell's tasks as .npz (650 MB for all 85)")
+    add("--save-tasks", action="store_true", help="also write each cell's tasks as .npz (580 MB for all 85)")
     add(
         "--out",
         default="benchmark-results",
