@@ -59,7 +59,9 @@ def test_each_move_alone_keeps_the_posterior(solved, move, monkeypatch):
         else:
             getattr(walkers, f"_{move}")(walkers._label(shares))
     changes = summaries(walkers.weights, walkers.diagonals) - before
-    assert (abs(changes.mean(axis=0)) < 5.5 * stats.sem(changes)).all()
+    assert changes.any(axis=1).mean() > 0.5
+    # The nudges may all miss one module, which then has no change and no error.
+    assert (abs(changes.mean(axis=0)) <= 5.5 * stats.sem(changes)).all()
 
 
 def test_diagnostics_of_an_autoregression():
