@@ -80,8 +80,8 @@ def candidate_libraries(
                 costs += ((moves @ roots[chosen]) ** 2).sum(axis=(1, 2, 3)) / 2
             costs += pair_costs[done, chosen].sum(axis=1) + skip_costs[(chosen == count).sum(axis=1)]
             # Until some program tests the library, the candidates tie, and any cut among them is blind.
-            tied = min(np.count_nonzero(costs < costs.min() + 0.1), 8 * width)
-            best = np.argsort(costs, kind="stable")[: max(keep, int(tied))]
+            tied = min(int(np.count_nonzero(costs < costs.min() + 0.1)), 8 * width)
+            best = np.argsort(costs, kind="stable")[: max(keep, tied)]
             assignments, modules, copies, costs = assignments[best], modules[best], copies[best], costs[best]
 
     if anchors:
