@@ -45,4 +45,6 @@ def test_one_setting_leaves_out_part_two(tmp_path):
         assert "facts" not in path.relative_to(site).as_posix()
         if path.suffix in (".html", ".md", ".ipynb", ".json") or path.name == "searchindex.js":
             text = path.read_text(encoding="utf-8").lower()
-            assert not [word for word in ("decoder", "localizab", "facts-e") if word in text], path
+            assert not [word for word in ("localisab", "localizab", "implant", "facts-e") if word in text], (
+                path
+            )

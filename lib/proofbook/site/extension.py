@@ -21,7 +21,7 @@ from sphinx.util.matching import Matcher
 
 from proofbook.site.execution import execute_all
 from proofbook.site.ledger import Claim, Ledger, build_ledger, listed_results
-from proofbook.site.pages import headed, read_page
+from proofbook.site.pages import headed, marks, read_page
 from proofbook.site.rendering import rendered
 from proofbook.site.reports import Context
 
@@ -68,6 +68,7 @@ class Book:
         self.execute, self.omit = True, ""
         self.ledger: Ledger = {}
         self.sources: dict[str, str] = {}
+        self.abridged: set[str] = set()
 
     def omitted(self, name: str) -> bool:
         return bool(self.omit) and self.omit in re.split(r"[/.-]", name)
@@ -142,6 +143,8 @@ class Book:
 
                 ledger = self.ledger | (build_ledger({name: page}, strays=True) if apart(name) else {})
                 result = rendered(page, Context(ledger, name, address), self.omitted)
+                if any(self.omitted(marks(cell).get("part", "")) for cell in page.cells):
+                    self.abridged.add(name)
                 is_notebook = paths[name].suffix == ".ipynb"
                 self.sources[name] = (
                     nbformat.writes(result) if is_notebook else "\n\n".join(c.source for c in result.cells)
@@ -151,6 +154,9 @@ class Book:
         source[0] = self.sources.get(name, source[0])
 
     def finish(self, app: Sphinx, error: Exception | None) -> None:
+        for name in self.abridged:  # the download of a page must leave out what the page does
+            for copy in Path(app.outdir, "_sources").glob(f"{name}.*"):
+                copy.write_text(self.sources[name], encoding="utf-8")
         if error is None and app.builder.format == "html":
             records = json.dumps(
                 [claim.record() for claim in self.ledger.values()], indent=1, ensure_ascii=False

@@ -24,7 +24,9 @@ _PREPARE = """async ([root, inside]) => {
     Object.assign(document.body.appendChild(document.createElement("a")), { href: "#" + target.id });
   }
   await document.fonts.ready;
-  return [document.querySelector("article h1").textContent, document.querySelector("link[rel=next]")?.href];
+  const headings = [...document.querySelectorAll("article :is(h1, h2)")];
+  const outline = headings.map((heading) => [heading.innerText, heading.parentElement.id]);
+  return [outline, document.querySelector("link[rel=next]")?.href];
 }"""
 _FOOTER = """<div style="width: 100%; text-align: center; font-size: 8px">
   <span class="title"></span> · <span class="pageNumber"></span></div>"""
@@ -49,15 +51,13 @@ def print_site(site: Path, target: Path, browser: str) -> int:
         page = playwright.chromium.launch(executable_path=browser).new_page(color_scheme="light")
         while address:
             page.goto(address, timeout=300_000)
-            title, following = page.evaluate(_PREPARE, [root, _INSIDE])
+            ((title, _), *sections), following = page.evaluate(_PREPARE, [root, _INSIDE])
             margin: Any = dict.fromkeys(("top", "bottom", "left", "right"), "16mm")
             printed = page.pdf(
                 format="A4",
                 margin=margin,
                 scale=0.8,
                 print_background=True,
-                outline=True,
-                tagged=True,
                 display_header_footer=True,
                 header_template="<span></span>",
                 footer_template=_FOOTER,
@@ -73,6 +73,9 @@ def print_site(site: Path, target: Path, browser: str) -> int:
                     reader.get_destination_page_number(destination) or 0
                 )
             writer.append(reader)
+            chapter = writer.add_outline_item(title, first, is_open=False)
+            for heading, anchor in sections:
+                writer.add_outline_item(heading, places.get(f"{name}#{anchor}", first), chapter)
             if first == 0:
                 writer.add_metadata({"/Title": title})
             address = following
