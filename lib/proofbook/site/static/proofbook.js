@@ -47,9 +47,14 @@ function markWideFormulas() {
   formulas.forEach((formula, index) => formula.classList.toggle("proofbook-wide", wide[index]));
 }
 
-// A word joiner keeps a full stop or comma on the same line as its formula.
-for (const { nextSibling: text } of document.querySelectorAll("span.math")) {
-  if (text?.nodeType === Node.TEXT_NODE && /^[.,;:)]/.test(text.data)) text.insertData(0, "\u2060");
+// Keep a full stop or comma on the same line as its formula.
+for (const formula of document.querySelectorAll("span.math")) {
+  const text = formula.nextSibling;
+  if (text?.nodeType !== Node.TEXT_NODE || !/^[.,;:)]/.test(text.data)) continue;
+  const pair = Object.assign(document.createElement("span"), { style: "white-space: nowrap" });
+  text.splitText(1);
+  formula.before(pair);
+  pair.append(formula, text);
 }
 
 document.querySelectorAll(".proofbook-filters").forEach(addFilters);
