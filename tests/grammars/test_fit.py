@@ -1,5 +1,6 @@
 """``fit`` as a user meets it. The yardstick is the optimum nearest to the truth, which ``fit`` never sees."""
 
+import warnings
 from itertools import product
 
 import numpy as np
@@ -19,18 +20,24 @@ from proofbook.grammars import (
     reduce_tasks,
     sample_tasks,
 )
-from proofbook.grammars.clustering import Mixture
 from proofbook.grammars.matching import candidate_libraries
+from proofbook.grammars.mixtures import Mixture
 from proofbook.grammars.objective import Objective
 from proofbook.grammars.optimum import Target
+from proofbook.grammars.search import Search
 
 pytestmark = pytest.mark.filterwarnings("error")
-# Random truths may have rare or nearly equal programs, about which fit is right to warn.
-may_tie = pytest.mark.filterwarnings("ignore:the fit ties")
+may_tie = pytest.mark.usefixtures("ties_allowed")
 
 MODULES = [[[0.9, 0.4], [-0.3, 0.6]], [[0.2, -0.8], [0.7, 0.5]]]
 TRUTH = Grammar([(1,), (2,), (1, 2), (2, 1, 1)], [0.1, 0.2, 0.3, 0.4], MODULES)
 TASKS, PROGRAMS = sample_tasks(TRUTH, 120, 12, 0.3, rng=0)
+
+
+@pytest.fixture
+def ties_allowed():
+    """Random truths may have rare or nearly equal programs, about which fit is right to warn."""
+    warnings.filterwarnings("ignore", "the fit ties")
 
 
 def singles(count):
@@ -45,6 +52,10 @@ def random_grammar(language, shape, rng, diagonal=False):
 def raw_tasks(grammar, inputs, sigma, rng):
     operators = grammar.operators[rng.choice(len(grammar.language), len(inputs), p=grammar.weights)]
     return reduce_tasks(inputs, rng.normal(inputs @ operators.mT, sigma))
+
+
+def mixture_of(language, tasks, untied=True, prior=None, **options):
+    return Mixture(Target(Objective(language, tasks, **options), prior, None), tasks, untied)
 
 
 def from_the_truth(truth, tasks, sigma, diagonal=False):
@@ -91,10 +102,10 @@ def test_the_beam_keeps_all_candidates_until_a_program_tests_them():
     truth = Grammar(language, [1 / 7] * 7, [*MODULES, [[1.3, 0.5], [0.2, -0.7]]])
     assert truth.hardness().kappa == 1
     tasks, _ = sample_tasks(truth, 90, 12, 0.05, rng)
-    target, mixture = Target(Objective(language, tasks), None, None), Mixture(tasks, 7, None, None, False)
+    mixture = mixture_of(language, tasks)
     for shift in range(7):
-        clusters = mixture.place(np.roll(truth.operators, shift, axis=0))
-        assert_allclose(candidate_libraries(target, mixture, clusters, 30, rng)[0], truth.modules, atol=0.02)
+        clusters = mixture.place(np.roll(truth.operators, shift, axis=0)[None]).take(0)
+        assert_allclose(candidate_libraries(mixture, clusters, 30, rng)[0], truth.modules, atol=0.02)
 
 
 @may_tie
@@ -167,6 +178,13 @@ def test_many_tasks_with_a_program_too_rare_for_the_sample():
     assert_allclose(rare, 2 / 10_000, rtol=0.01)
 
 
+@pytest.mark.parametrize("starts", [1, 20])
+def test_many_tasks_on_deep_programs(starts):
+    tasks, _ = sample_tasks(TRUTH, 5000, 12, 0.3, rng=0)
+    found = fit(TRUTH.language, tasks, starts=starts)
+    assert found.full_log_likelihood > from_the_truth(TRUTH, tasks, 0.3) - 0.01
+
+
 def test_a_prior_gives_the_mode_that_a_plain_optimiser_finds():
     def loss(x):
         grammar = Grammar(TRUTH.language, softmax([*x[8:], 0]), x[:8].reshape(2, 2, 2))
@@ -216,9 +234,16 @@ def test_spare_programs_are_reported():
         fit(singles(3), TASKS[[0, 0, 0, 1, 1, 1]])
 
 
+def test_searches_that_disagree_are_reported(monkeypatch):
+    polish = Search._polish
+    monkeypatch.setattr(Search, "_polish", lambda self, *args: polish(self, *args) - len(self.rounds))
+    with pytest.warns(FitWarning, match="only 1 of 6 searches reached this optimum"):
+        fit(singles(2), TASKS, starts=10)
+
+
 def test_an_unfinished_climb_is_reported(monkeypatch):
     newton = Target._newton
-    monkeypatch.setattr(Target, "_newton", lambda self, x, rival: newton(self, x, steps=0))
+    monkeypatch.setattr(Target, "_newton", lambda self, x, rival: newton(self, x + 0.01, steps=0))
     with pytest.warns(FitWarning, match="did not converge"):
         assert not fit(TRUTH.language, TASKS, starts=2).converged
 
@@ -227,28 +252,40 @@ def test_grunfeld_firms_against_every_split_in_two():
     frame = pytest.importorskip("statsmodels.datasets.grunfeld").load_pandas().data.assign(one=1.0)
     firms = [firm for _, firm in frame.groupby("firm")]
     tasks = reduce_tasks([f[["one", "value", "capital"]] for f in firms], [f["invest"] for f in firms])
-    mixture = Mixture(tasks, 2, None, None, False)
-    splits = (np.eye(2)[:, (0, *rest)] for rest in product((0, 1), repeat=10))
-    best = max((mixture.climb(mixture.step(split)) for split in splits), key=lambda c: c.value)
-    exhaustive = full_log_likelihood(Grammar(singles(2), best.weights, best.operators), tasks, best.sigma)
+    mixture = mixture_of(singles(2), tasks)
+    splits = np.array([np.eye(2)[:, (0, *rest)] for rest in product((0, 1), repeat=10)])
+    optima = mixture.climb(mixture.place(mixture.pool(splits)[0], splits))
+    _, weights, modules, sigma, _ = optima.take(optima.values.argmax())
+    exhaustive = full_log_likelihood(Grammar(singles(2), weights, modules), tasks, sigma)
     for seed in range(3):
         assert_allclose(fit(singles(2), tasks, rng=seed).full_log_likelihood, exhaustive.sum(), atol=0.01)
 
 
 @pytest.mark.parametrize("sigma", [None, 0.5])
-@pytest.mark.parametrize("weights", [None, np.array([0.2, 0.5, 0.3])])
+@pytest.mark.parametrize("weights", [None, TRUTH.weights])
 @pytest.mark.parametrize("diagonal", [False, True])
-def test_em_never_falls(sigma, weights, diagonal):
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("untied", [False, True])
+def test_em_never_falls_and_its_values_are_the_plain_likelihood(sigma, weights, diagonal, untied):
+    rng, language = np.random.default_rng(0), singles(4) if untied else TRUTH.language
     tasks, _ = sample_tasks(TRUTH, 50, 4, 0.5, rng)  # quiet enough that there are clusters to climb to
-    mixture = Mixture(tasks, 3, sigma, weights, diagonal)
-    shares, values = rng.dirichlet([1] * 3, len(tasks)).T, []
-    for _ in range(40):
-        step = mixture.step(shares)
-        grammar, shares = Grammar(singles(3), step.weights, step.operators), step.shares
-        values.append(full_log_likelihood(grammar, tasks, step.sigma).sum())
-    assert np.diff(values).min() > -1e-10
-    assert values[-1] > values[0] + 1
+    mixture = mixture_of(language, tasks, untied, sigma=sigma, weights=weights, diagonal=diagonal)
+    free = mixture.objective.free
+    population, plain, own = mixture.place(rng.normal(size=(3, *free.shape)) * free), [], []
+    for _ in range(15):
+        population = mixture.step(population)
+        fits = zip(population.weights, population.modules, population.sigmas, strict=True)
+        plain.append([full_log_likelihood(Grammar(language, w, a), tasks, s).sum() for w, a, s in fits])
+        own.append(population.values)
+    assert np.diff(plain, axis=0).min() > -1e-10
+    assert (np.subtract(plain[-1], plain[0]) > 0.1).all()
+    assert np.ptp(np.subtract(plain, own)) < 1e-9
+
+
+def test_em_under_a_prior_climbs_to_newtons_optimum():
+    mixture = mixture_of(TRUTH.language, TASKS, untied=False, prior=Prior(0.5, 0.1, 10))
+    _, weights, modules, sigma, _ = mixture.climb(mixture.place(TRUTH.modules[None].copy())).take(0)
+    x = mixture.objective.pack(weights, modules, sigma)
+    assert_allclose(mixture.target.maximise(x).x, x, atol=2e-3)
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,10 @@ import numpy as np
 from ._inputs import Array, Indices, positive
 from .grammar import Grammar
 from .programs import Language, flanks, operators_of
-from .solving import extend, orbit_keys, random_modules, refine, solve_slot, solving_order
+from .solving import Candidates, orbit_keys, refine, solving_order
 
 _TOLERANCE = 1e-9
 _MOST_CANDIDATES = 50_000
-_GUESSES = 8
 
 
 def equivalent_libraries(grammar: Grammar, *, bound: float | None = None) -> list[Grammar]:
@@ -32,41 +31,32 @@ def equivalent_libraries(grammar: Grammar, *, bound: float | None = None) -> lis
     twins = np.isclose(atoms[:, None], atoms, rtol=1e-13, atol=0).all(axis=2).argmax(axis=1)
     labels = np.append(twins, -1)  # so that an unassigned program, -1, keeps that label
     steps, anchors = solving_order(language)
-    assignments, modules = np.full((1, len(language)), -1), grammar.modules[None].copy()
-    copies, generator = np.zeros(1, dtype=np.intp), np.random.default_rng(0)
-    unique, done = len(set().union(*language)) == r, []
+    found = Candidates(np.full((1, len(language)), -1), grammar.modules[None].copy(), np.zeros(1, np.intp))
+    generator, unique, done = np.random.default_rng(0), len(set().union(*language)) == r, []
 
     for k, slots in steps:
         program = language[k]
-        if len(slots) > 1 and not copies.any():
-            copies = np.tile(np.arange(_GUESSES), len(modules))
-            assignments, modules = assignments.repeat(_GUESSES, axis=0), modules.repeat(_GUESSES, axis=0)
-        parents, assignments = extend(assignments, k, len(language))
-        kept = np.unique(orbit_keys(language, r, labels[assignments]) + copies[parents], return_index=True)[1]
-        if len(kept) > _MOST_CANDIDATES:
+        found = found.extend(k, slots, len(language), lambda rows: orbit_keys(language, r, labels[rows]))
+        assignments, modules, _ = found
+        if len(modules) > _MOST_CANDIDATES:
             raise ValueError(
                 f"too many ways to trade operators among {len(language)} programs: "
                 f"more than {_MOST_CANDIDATES:,} by program {program}"
             )
-        assignments, modules, copies = assignments[kept], modules[parents[kept]], copies[parents[kept]]
-        targets = operators[assignments[:, k]]
-        for slot in slots[:-1]:  # copy 0 keeps the grammar's own modules as its guess
-            modules[copies > 0, program[slot] - 1] = random_modules(program, targets[copies > 0], generator)
-        if slots and program.count(program[slots[-1]]) == 1:
-            modules[:, program[slots[-1]] - 1] = solve_slot(program, slots[-1], modules, targets)
+        found.solve(program, slots, operators[assignments[:, k]], generator)
         done.append(k)
         part, wanted = tuple(language[j] for j in done), operators[assignments[:, done]]
         unique &= len(slots) <= 1
         if not unique:
-            modules = _search(part, modules, wanted)
+            modules[:] = _search(part, modules, wanted)
         solved = _solved(part, modules, wanted)
         if unique and slots:
             sides = flanks(program[: slots[0]], program[slots[0] + 1 :], modules[solved])
             unique = all((np.linalg.matrix_rank(side) == side.shape[-1]).all() for side in sides)
         if unique and slots:
             solved &= np.linalg.norm(modules[:, program[slots[0]] - 1], 2, axis=(1, 2)) <= limit
-        assignments, modules, copies = assignments[solved], modules[solved], copies[solved]
-        if not len(modules):
+        found = found.take(solved)
+        if not solved.any():
             break
 
     if not unique:
@@ -74,7 +64,7 @@ def equivalent_libraries(grammar: Grammar, *, bound: float | None = None) -> lis
             "the modules cannot be solved for one at a time, so other libraries may share this law too",
             stacklevel=2,
         )
-    return _distinct(grammar, assignments, modules, anchors, labels, limit) if len(modules) else []
+    return _distinct(grammar, *found[:2], anchors, labels, limit) if len(found.modules) else []
 
 
 def _search(language: Language, modules: Array, targets: Array) -> Array:

@@ -8,18 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._inputs import Array, Seed, whole
-from .clustering import Clusters, Mixture
+from .evolution import TIE
 from .grammar import Grammar, Hardness
 from .likelihood import full_log_likelihood, log_likelihood, responsibilities
-from .matching import candidate_libraries
 from .objective import Objective
 from .optimum import Optimum, Prior, Target, scaled_spectrum
-from .programs import as_language, jacobian_of, operators_of
+from .programs import as_language, jacobian_of
+from .search import Search
 from .symmetry import best_relabelling
 from .tasks import Tasks
 
-#: Optima whose log-likelihoods, with any log prior, differ by less than this are tied.
-_TIE = 0.01
 _MOST_COORDINATES = 1000
 
 
@@ -80,14 +78,15 @@ def fit(
     matrices, and ``bound`` limits their operator norms. If every program is one symbol, this is a mixture of
     grouped regressions with a common noise level, and outputs and features may differ in number.
 
-    The tasks are first clustered by EM from ``starts`` k-means++ seeds, and the best clusterings disturbed
-    until they stop improving. A beam search then assigns clusters to programs and solves for the modules,
-    and Newton's method finishes the best candidates. Every stage tries harder as ``starts`` grows. The
-    search is not exhaustive, so a better optimum may exist, most of all where programs overlap heavily
-    or have only a task or two each.
+    A search clusters the tasks from ``starts`` k-means++ seeds, assigns clusters to programs by a beam
+    search, and finishes by Newton's method. Both the clusterings and the grammars are disturbed and climbed
+    again until they stop improving. Searches are repeated until three reach the best value found, or five if
+    other optima come within 2 of it. One is enough with under 10 ``starts`` or over 500 tasks a program.
+    Every stage tries harder as ``starts`` grows. Agreement is evidence of the global optimum, not proof.
 
-    A ``FitWarning`` says when rival optima tie, when a module is undetermined, when a program is not needed,
-    and when the fit did not converge. More than 1,000 free parameters are refused.
+    A ``FitWarning`` says when the searches disagree, when rival optima tie, when a module is undetermined,
+    when a program is not needed, and when the fit did not converge. More than 1,000 free parameters are
+    refused.
     """
     language = as_language(language)
     for symbol, used in enumerate(sorted(set().union(*language)), start=1):
@@ -96,16 +95,18 @@ def fit(
     objective = Objective(language, tasks, sigma=sigma, weights=weights, diagonal=diagonal)
     target, starts = Target(objective, prior, bound), whole(starts, "starts")
     _require_fittable(objective)
-    generator = np.random.default_rng(rng)
-    mixture = Mixture(tasks, len(objective.language), objective.sigma, objective.weights, diagonal)
-    optima = _search(target, mixture, _cluster(mixture, starts, generator), starts, generator)
+    search = Search(target, starts, np.random.default_rng(rng))
+    search.run()
 
-    best = optima[0]
+    best = search.optima[0]
     grammar, noise = _grammar(objective, best), float(objective.unpack(best.x)[2])
-    errors, rivals = _standard_errors(target, best), _rivals(objective, optima)
+    errors, rivals = _standard_errors(target, best), _rivals(objective, search.optima)
     shares, doubts = responsibilities(grammar, tasks, noise), []
     if not best.converged:
         doubts.append("the fit did not converge; a prior or a bound may help")
+    elif search.agreeing < search.needed:
+        count = f"{search.agreeing} of {len(search.rounds)} searches"
+        doubts.append(f"only {count} reached this optimum, so there may be a better one: raise starts")
     if loose := (np.flatnonzero(np.isinf(errors.modules).any(axis=(1, 2))) + 1).tolist():
         doubts.append(f"the data do not determine modules {loose}: the optimum is tied with its neighbours")
     elif rivals:
@@ -138,62 +139,13 @@ def _require_fittable(objective: Objective) -> None:
         raise ValueError("sigma cannot be estimated, since every task is fitted exactly: give sigma")
 
 
-def _cluster(mixture: Mixture, starts: int, generator: np.random.Generator) -> list[Clusters]:
-    """Return a few good clusterings, best first. Many tasks are searched through a sample of them."""
-    m, size = len(mixture.tasks), 250 * mixture.count
-    if m > 2 * size:
-        some = mixture.tasks[generator.choice(m, size, replace=False)]
-        sample = Mixture(some, mixture.count, mixture.sigma, mixture.weights, mixture.diagonal)
-        rough = _cluster(sample, starts, generator)[0]
-        clusters = mixture.climb(mixture.expect(rough.weights, rough.operators, rough.sigma))
-        return [mixture.improve(clusters, 1 + starts // 10, generator)]  # the sample may miss a rare program
-    found = sorted((mixture.climb(mixture.seed(generator)) for _ in range(starts)), key=lambda c: -c.value)
-    found = [mixture.improve(clusters, 3 * starts, generator) for clusters in found[: 1 + starts // 7]]
-    return sorted({round(c.value, 1): c for c in found}.values(), key=lambda c: -c.value)
-
-
-def _search(
-    target: Target, mixture: Mixture, clusterings: list[Clusters], starts: int, generator: np.random.Generator
-) -> list[Optimum]:
-    """Return the optima reached from each clustering, and then from the best fit's own, best first."""
-    objective = target.objective
-    optima: list[Optimum] = []
-    finalists = min(starts, max(3, 200_000 // len(objective.tasks)))
-    # The beam narrows for large models, whose least-squares steps cost more.
-    work = len(objective.language) ** 2 * objective.free[0].size * objective.size**2
-    width = max(finalists, starts * min(25, 2 * 10**7 // work))
-
-    def explore(clusters: Clusters, soften: bool = False) -> None:
-        points = []
-        libraries = candidate_libraries(target, mixture, clusters, width, generator, soften)
-        for modules in libraries[: 3 * finalists]:
-            placed = mixture.place(operators_of(objective.language, modules))
-            points.append(objective.pack(placed.weights, modules, placed.sigma))
-        for x in sorted(points, key=target.value, reverse=True)[:finalists]:
-            optima.append(target.maximise(x, rival=optima[0].value if optima else -np.inf))
-            optima.sort(key=lambda optimum: -optimum.value)
-
-    for clusters in clusterings:
-        explore(clusters)
-    if max(map(len, objective.language)) == 1:
-        return optima
-    if uneven := bool(np.linalg.cond(objective.tasks.grams.sum(axis=0)) > 100):
-        explore(clusterings[0], soften=True)
-    record = -np.inf
-    while optima[0].value > record + _TIE:
-        record = optima[0].value
-        weights, modules, sigma = objective.unpack(optima[0].x)
-        explore(mixture.expect(weights, operators_of(objective.language, modules), sigma), uneven)
-    return optima
-
-
 def _grammar(objective: Objective, optimum: Optimum) -> Grammar:
     return Grammar(objective.language, *objective.unpack(optimum.x)[:2])
 
 
 def _rivals(objective: Objective, optima: list[Optimum]) -> tuple[Grammar, ...]:
     distinct: list[Grammar] = []
-    for optimum in (optimum for optimum in optima if optimum.value > optima[0].value - _TIE):
+    for optimum in (optimum for optimum in optima if optimum.value > optima[0].value - TIE):
         grammar = _grammar(objective, optimum)
         if not any(_same(grammar, other) for other in distinct):
             distinct.append(grammar)
@@ -217,7 +169,7 @@ def _spare(weights: Array, shares: Array) -> list[int]:
     np.fill_diagonal(overlaps, -1)
     ratios = 1 - shares + weights * densities[:, overlaps.argmax(axis=1)]
     losses = -np.log(np.maximum(ratios, 1e-300)).sum(axis=0)
-    return [k for k, loss in enumerate(losses) if loss < _TIE and len(weights) > 1]
+    return [k for k, loss in enumerate(losses) if loss < TIE and len(weights) > 1]
 
 
 def _standard_errors(target: Target, optimum: Optimum) -> StandardErrors:

@@ -5,40 +5,32 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import kl_div
 
 from ._inputs import Array, Indices
-from .clustering import Clusters, Mixture
-from .optimum import Target
+from .mixtures import Mixture, Population
 from .programs import operators_of
-from .solving import extend, orbit_keys, random_modules, refine, solve_slot, solving_order
-
-_GUESSES = 8
+from .solving import Candidates, orbit_keys, refine, solving_order
 
 
 def candidate_libraries(
-    target: Target,
-    mixture: Mixture,
-    clusters: Clusters,
-    width: int,
-    generator: np.random.Generator,
-    soften: bool = False,
+    mixture: Mixture, clusters: Population, width: int, generator: np.random.Generator, soften: bool = False
 ) -> Array:
-    """Return libraries whose operators come close to the clusters, the most promising first.
+    """Return libraries whose operators come close to one clustering, the most promising first.
 
     Programs take clusters one at a time, and the ``width`` cheapest partial assignments go on. The cost is
     the log-likelihood lost when each cluster is held to its program's operator and weight. A rare program
     may have no cluster of its own, so it may also take none, at the price of merging two.
     ``soften`` trades this cost for one that is easier to descend.
     """
-    objective = target.objective
+    target, objective, shares, sigma = mixture.target, mixture.objective, clusters.shares, clusters.sigmas
     language, free, count = objective.language, objective.free, len(objective.language)
-    centres, grams = mixture.pool(clusters.shares)
-    roots = np.linalg.cholesky(grams) / clusters.sigma
-    merges, precision = _merge_costs(centres, grams) / clusters.sigma**2, target.precision
+    centres, grams = mixture.pool(shares)
+    roots = np.linalg.cholesky(grams) / sigma
+    merges, precision = _merge_costs(centres, grams) / sigma**2, target.precision
     if soften:
         centres, roots, ridge = _softened(centres, roots)
         precision = precision or ridge
     skip_costs = np.append(0, np.cumsum(np.sort(merges)))
     centres, roots = np.concatenate([centres, centres[:1]]), np.concatenate([roots, 0 * roots[:1]])
-    sizes, pair_costs = np.append(clusters.shares.sum(axis=1), 0), np.zeros((count, count + 1))
+    sizes, pair_costs = np.append(shares.sum(axis=1), 0), np.zeros((count, count + 1))
     kinds = np.zeros(count, dtype=np.intp)
     if objective.weights is not None:
         pair_costs = kl_div(sizes, sizes.sum() * np.maximum(objective.weights, 1e-300)[:, None])
@@ -48,31 +40,21 @@ def candidate_libraries(
         try:
             return orbit_keys(language, len(free), rows + kinds)
         except ValueError:  # too many automorphisms to list; the search only wastes some of its width
-            return np.unique(rows, axis=0, return_inverse=True)[1] * _GUESSES
+            return np.unique(rows, axis=0, return_inverse=True)[1] << 8  # with room for the copies' numbers
 
     steps, anchors = solving_order(language)
-    assignments, modules = np.full((1, count), -1), np.zeros((1, *free.shape))
-    copies, costs, done = np.zeros(1, dtype=np.intp), np.zeros(1), []
+    beam = Candidates(np.full((1, count), -1), np.eye(*free.shape[1:]) * free[None], np.zeros(1, np.intp))
+    costs, done = np.zeros(1), []
     for k, slots in steps:
-        program = language[k]
-        if len(slots) > 1 and not copies.any():
-            copies = np.tile(np.arange(_GUESSES), len(modules))
-            assignments, modules = assignments.repeat(_GUESSES, axis=0), modules.repeat(_GUESSES, axis=0)
-        parents, assignments = extend(assignments, k, count + 1, reusable=count)
-        kept = np.unique(keys(assignments) + copies[parents], return_index=True)[1]
-        assignments, modules, copies = assignments[kept], modules[parents[kept]], copies[parents[kept]]
-        wanted = centres[assignments[:, k]]
-        for slot in slots:
-            modules[:, program[slot] - 1] = random_modules(program, wanted, generator) * free[0]
-        if slots and program.count(program[slots[-1]]) == 1:
-            modules[:, program[slots[-1]] - 1] = solve_slot(program, slots[-1], modules, wanted) * free[0]
+        beam = beam.extend(k, slots, count + 1, keys, reusable=count)
+        beam.solve(language[k], slots, centres[beam.assignments[:, k]], generator)
         done.append(k)
         part = tuple(language[j] for j in done)
         # A few steps for every candidate, and more for those that look best.
         for iterations, keep in ((3, 2 * width), (12, width)):
-            chosen = assignments[:, done]
+            chosen = beam.assignments[:, done]
             modules, costs = refine(
-                part, modules, centres[chosen], roots[chosen], free,
+                part, beam.modules * free, centres[chosen], roots[chosen], free,
                 steps=iterations, tolerance=1e-2, mean=target.mean, precision=precision,
             )  # fmt: skip
             if target.bound is not None:
@@ -82,8 +64,9 @@ def candidate_libraries(
             # Until some program tests the library, the candidates tie, and any cut among them is blind.
             tied = min(int(np.count_nonzero(costs < costs.min() + 0.1)), 8 * width)
             best = np.argsort(costs, kind="stable")[: max(keep, tied)]
-            assignments, modules, copies, costs = assignments[best], modules[best], copies[best], costs[best]
+            beam, costs = beam._replace(modules=modules).take(best), costs[best]
 
+    assignments, modules, _ = beam
     if anchors:
         held = target.clip(centres[:count])
         prices = (((held - centres[:count]) @ roots[:count]) ** 2).sum(axis=(1, 2)) / 2

@@ -5,12 +5,16 @@ program at a time. Every function works on a batch of candidates, which is the f
 """
 
 from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from ._inputs import Array, Indices
 from .programs import Language, Program, flanks, jacobian_of, operators_of
 from .symmetry import search_plan
+
+_GUESSES = 8
 
 
 def solving_order(language: Language) -> tuple[list[tuple[int, list[int]]], list[int]]:
@@ -32,13 +36,43 @@ def solving_order(language: Language) -> tuple[list[tuple[int, list[int]]], list
     return steps, anchors
 
 
-def extend(assignments: Indices, k: int, targets: int, reusable: int = -1) -> tuple[Indices, Indices]:
-    """Give program ``k`` each target still unused. Return the parent of each new row, and the rows."""
-    unused = (assignments[:, :, None] != np.arange(targets)).all(axis=1) | (np.arange(targets) == reusable)
-    parents, choices = np.nonzero(unused)
-    children = assignments[parents]
-    children[:, k] = choices
-    return parents, children
+class Candidates(NamedTuple):
+    """Partial assignments, each with a library that meets it and the number of its first guess."""
+
+    assignments: Indices
+    modules: Array
+    copies: Indices
+
+    def take(self, rows: Indices) -> "Candidates":
+        return Candidates(self.assignments[rows], self.modules[rows], self.copies[rows])
+
+    def extend(
+        self, k: int, slots: list[int], targets: int, keys: Callable[[Indices], Indices], reusable: int = -1
+    ) -> "Candidates":
+        """Give program ``k`` each target still unused, and keep one assignment for each key.
+
+        A program with several new symbols does not fix them, so the first such makes copies to guess in.
+        """
+        if len(slots) > 1 and not self.copies.any():
+            rows, copies = np.divmod(np.arange(_GUESSES * len(self.copies)), _GUESSES)
+            self = self.take(rows)._replace(copies=copies)
+        unused = (self.assignments[:, :, None] != np.arange(targets)).all(axis=1)
+        parents, choices = np.nonzero(unused | (np.arange(targets) == reusable))
+        assignments = self.assignments[parents]
+        assignments[:, k] = choices
+        kept = np.unique(keys(assignments) + self.copies[parents], return_index=True)[1]
+        return self.take(parents[kept])._replace(assignments=assignments[kept])
+
+    def solve(self, program: Program, slots: list[int], targets: Array, rng: np.random.Generator) -> None:
+        """Guess the program's new modules, except in copy 0, and solve for the last if it occurs once."""
+        guessed = self.copies > 0
+        for slot in slots[:-1]:  # each guess has about the size that its target calls for
+            sizes = np.linalg.norm(targets[guessed], axis=(1, 2), keepdims=True) / np.sqrt(targets.shape[-1])
+            noise = rng.standard_normal(targets[guessed].shape) / np.sqrt(targets.shape[-1])
+            self.modules[guessed, program[slot] - 1] = sizes ** (1 / len(program)) * noise
+        if slots and program.count(symbol := program[slots[-1]]) == 1:
+            left, right = flanks(program[: slots[-1]], program[slots[-1] + 1 :], self.modules)
+            self.modules[:, symbol - 1] = np.linalg.pinv(left) @ targets @ np.linalg.pinv(right)
 
 
 def orbit_keys(language: Language, r: int, labels: Indices) -> Indices:
@@ -55,19 +89,6 @@ def orbit_keys(language: Language, r: int, labels: Indices) -> Indices:
             key += ((rows ^ (rows >> 31)) ** 2).sum(axis=1)  # blind to the rows' order, not their make-up
         keys = np.minimum(keys, key)
     return keys
-
-
-def solve_slot(program: Program, slot: int, modules: Array, targets: Array) -> Array:
-    """Return the module for one slot that brings the program's operator closest to its target."""
-    left, right = flanks(program[:slot], program[slot + 1 :], modules)
-    return np.asarray(np.linalg.pinv(left) @ targets @ np.linalg.pinv(right))
-
-
-def random_modules(program: Program, targets: Array, generator: np.random.Generator) -> Array:
-    """Return a guess at one of the program's modules, of about the size that its target calls for."""
-    d = targets.shape[-1]
-    size = (np.linalg.norm(targets, axis=(1, 2), keepdims=True) / np.sqrt(d)) ** (1 / len(program))
-    return np.asarray(size * generator.standard_normal(targets.shape) / np.sqrt(d))
 
 
 def refine(
@@ -105,11 +126,13 @@ def refine(
         jacobian = roots[active, :, None].mT @ jacobian.reshape(len(active), *targets.shape[1:], -1)
         jacobian = jacobian.reshape(len(active), -1, len(columns))
         normal = jacobian.mT @ jacobian
-        scale = normal[:, diagonal, diagonal] + precision
-        normal[:, diagonal, diagonal] = scale * (1 + damping[active, None]) + (scale == 0)
         slope = jacobian.mT @ errors[active, :, None] + precision * offsets[active, :, None]
+        # With a unit diagonal the damping keeps the system regular, however much the modules differ in size.
+        units = np.sqrt(normal[:, diagonal, diagonal, None] + precision + 1e-200)
+        normal /= units * units.mT
+        normal[:, diagonal, diagonal] = 1 + damping[active, None]
         trial = modules[active]
-        trial.reshape(len(active), -1)[:, columns] -= np.linalg.solve(normal, slope)[..., 0]
+        trial.reshape(len(active), -1)[:, columns] -= (np.linalg.solve(normal, slope / units) / units)[..., 0]
         with np.errstate(over="ignore", invalid="ignore"):
             measured = measure(trial, active)
         gains = costs[active] - measured[2]
