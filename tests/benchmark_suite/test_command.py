@@ -95,11 +95,11 @@ def test_a_scheduler_needs_the_dask_extra(tmp_path, monkeypatch, capsys):
 def test_an_interrupted_run_goes_on(whole, tmp_path, monkeypatch):
     real, begun = runner._replicate, []
 
-    def interrupted(measure, cell, *rest):
+    def interrupted(cell, *rest):
         begun.append(cell.level)
         if len(begun) == 3:
             raise KeyboardInterrupt
-        return real(measure, cell, *rest)
+        return real(cell, *rest)
 
     monkeypatch.setattr(runner, "_replicate", interrupted)
     assert benchmark(tmp_path, "observability") != 0

@@ -36,7 +36,7 @@ FAMILIES = {
 def trial(family, number):
     """Return a row for each seed: the gap of fit, whether it warned, its seconds, and the gap of restarts."""
     language, outputs, m, sigma, means, deviations = FAMILIES[family]
-    rng = stream(f"search benchmark/{family}/{number}")
+    rng = stream(f"fit search/{family}/{number}")
     shape = max(map(max, language)), outputs, len(deviations)
     truth = Grammar(language, rng.dirichlet([5] * len(language)), rng.normal(size=shape))
     inputs = rng.normal(means, deviations, (m, 8, len(deviations)))

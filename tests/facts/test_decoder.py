@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from proofbook.facts import Decoder, _arrays, content_basis, random_teacher, residual_basis, split_decoder
+from proofbook import _inputs
+from proofbook.facts import Decoder, content_basis, random_teacher, residual_basis, split_decoder
 
 NAMES = ("q", "k", "v", "w", "c", "alpha", "b", "tau")
 GATES = [{}, {"gate": np.sin, "gate_derivative": np.cos}]
@@ -60,14 +61,14 @@ def test_chunks_do_not_change_results(monkeypatch):
     decoder, x = Decoder(**random_weights(rng, units=20)), rng.normal(size=(23, 3, 4))
     methods = [decoder, decoder.heads, decoder.tangent_features, lambda x: decoder.gradient(x, x[:, 0, 0])]
     whole = [method(x) for method in methods]
-    monkeypatch.setattr(_arrays, "BLOCK", 50)
+    monkeypatch.setattr(_inputs, "BLOCK", 50)
     for method, expected in zip(methods, whole, strict=True):
         assert method(x) == pytest.approx(expected, abs=1e-12)
 
 
 @pytest.mark.parametrize("shared", [False, True])
 def test_memory_does_not_grow_with_batch_times_width(monkeypatch, shared):
-    monkeypatch.setattr(_arrays, "BLOCK", 1 << 15)
+    monkeypatch.setattr(_inputs, "BLOCK", 1 << 15)
     rng = np.random.default_rng(3)
     weights, x = random_weights(rng, units=2000), rng.normal(size=(5000, 3, 4))
     decoder = Decoder(**weights | ({"b": np.ones((2000, 3))} if shared else {}))

@@ -7,14 +7,8 @@ from hypothesis import strategies as st
 from scipy.linalg import null_space
 from scipy.optimize import minimize
 
-from proofbook.facts import (
-    LazyClass,
-    _arrays,
-    effective_dimension,
-    feature_covariance,
-    lazy_gap,
-    random_teacher,
-)
+from proofbook import _inputs
+from proofbook.facts import LazyClass, effective_dimension, feature_covariance, lazy_gap, random_teacher
 
 
 def problem(seed, rank, m):
@@ -115,7 +109,7 @@ def test_real_tangent_features_have_the_gap_of_their_pseudo_inverse():
 def test_chunked_covariance_is_the_plain_second_moment(monkeypatch):
     teacher = random_teacher(4, 3, 2, 0)
     features = teacher.tangent_features(np.random.default_rng(3).standard_normal((101, 3, 4)))
-    monkeypatch.setattr(_arrays, "BLOCK", 500)
+    monkeypatch.setattr(_inputs, "BLOCK", 500)
     assert feature_covariance(teacher, 101, 3) == pytest.approx(features.T @ features / 101)
 
 

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from proofbook import facts
-from proofbook.facts import _arrays
+from proofbook import _inputs, facts
 
 
 def test_tent_is_three_relus():
@@ -28,7 +27,7 @@ def test_localisers_follow_their_definition():
 
 @pytest.mark.parametrize("block", [10, 1000])
 def test_interpolation_and_separation_follow_their_definitions(monkeypatch, block):
-    monkeypatch.setattr(_arrays, "BLOCK", block)
+    monkeypatch.setattr(_inputs, "BLOCK", block)
     rng, seen = np.random.default_rng(1), set()
     for d in [1, 2, 5, 10, 250] * 40:
         codes, root = rng.normal(size=(5, d)) * rng.uniform(0.35, 0.6), 0.5 * np.sqrt(d)
@@ -121,7 +120,7 @@ def test_bounds_are_sharp_and_do_not_depend_on_chunks(monkeypatch):
         facts.log_excess_risk_bounds(codes, np.ones(40)),
     )
     assert 0 < bounds[1] - exact < (exact - bounds[0]) / 5
-    monkeypatch.setattr(_arrays, "BLOCK", 300)
+    monkeypatch.setattr(_inputs, "BLOCK", 300)
     assert facts.log_excess_risk_bounds(codes, np.ones(40)) == pytest.approx(bounds, abs=1e-12)
 
 
@@ -131,3 +130,10 @@ def test_exact_risk_counts_only_nonzero_residuals_towards_its_limit():
         facts.log_excess_risk(codes, np.ones(201))
     alone = facts.log_tent_moment(np.linalg.norm(codes[7]), 1, 2)
     assert facts.log_excess_risk(codes, -3 * np.eye(201)[7]) == pytest.approx(alone + np.log(9))
+
+
+def test_crowded_codes_lie_on_the_edge_of_the_separation_event():
+    codes = facts.crowded_codes(4, 64)  # w = 1
+    assert codes @ codes.T == pytest.approx(30 * np.eye(4) + 6)
+    with pytest.raises(ValueError, match="m must be a whole number from 1 to 3"):
+        facts.crowded_codes(4, 3)

@@ -62,8 +62,8 @@ def test_a_line_of_equal_laws_has_no_finite_exponent():
 @pytest.mark.parametrize(
     ("direction", "rates", "message"),
     [
-        ([1], None, r"direction has shape \(1, 1, 1\)"),
-        ([1, np.nan], None, r"direction\[1, 0, 0\] is nan"),
+        ([1], None, r"direction must have shape .* not \(1, 1, 1\)"),
+        ([1, np.nan], None, r"direction\[1, 0, 0\] is NaN"),
         ([0, 0], None, "direction is zero"),
         ([1, 0], [1, 1], "sum to 0"),
         ([1, 0], [1, -1], r"weight of \(2,\) negative"),

@@ -1,15 +1,15 @@
 """Composition, the hardness labels, and what a grammar accepts."""
 
 import pickle
+from functools import reduce
 
 import numpy as np
 import pytest
-import sympy as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from proofbook.grammars import Grammar, compose
+from proofbook.grammars import Grammar
 
 SHEARS = [[[1, 1], [0, 1]], [[1, 0], [1, 1]]]
 
@@ -26,12 +26,12 @@ def scalars(language, values):
     return Grammar(language, np.full(len(language), 1 / len(language)), np.reshape(values, (-1, 1, 1)))
 
 
+def compose(program, modules):
+    return reduce(lambda product, a: modules[..., a - 1, :, :] @ product, program, np.eye(modules.shape[-1]))
+
+
 def test_the_first_symbol_acts_first():
-    assert_array_equal(compose((1, 2), SHEARS), [[1, 1], [1, 2]])
     assert_array_equal(Grammar([(1, 2)], [1], SHEARS).operators, [[[1, 1], [1, 2]]])
-    assert_array_equal(compose((), SHEARS), np.eye(2))
-    a, b = sp.MatrixSymbol("A", 2, 2), sp.MatrixSymbol("B", 2, 2)
-    assert compose((1, 2, 2), [a, b]).doit() == b**2 * a
 
 
 @given(grammars())
@@ -89,7 +89,7 @@ def test_anchors_appear_in_no_other_program():
         ({"weights": [1.5, -0.5]}, r"program \(1, 2\) has negative weight -0.5"),
         ({"weights": [0.5, 0.6]}, "sum to 1, but sum to 1.1"),
         ({"weights": [1]}, r"shape \(1,\), but the language has 2 programs"),
-        ({"weights": [0.5, np.nan]}, r"weights\[1\] is nan"),
+        ({"weights": [0.5, np.nan]}, r"weights\[1\] is NaN"),
         ({"language": [(1,), (0, 2)]}, r"program \(0, 2\) has symbol 0"),
         ({"language": [(1,), (1, 3)]}, r"program \(1, 3\) has symbol 3.*1 to 2"),
         ({"language": [(1,), (1.5,)]}, "has symbol 1.5"),
@@ -99,8 +99,8 @@ def test_anchors_appear_in_no_other_program():
         ({"language": []}, "language is empty"),
         ({"modules": [np.eye(2), np.eye(3)]}, r"module 2 has shape \(3, 3\), but module 1 has \(2, 2\)"),
         ({"modules": np.ones((2, 2, 3))}, r"program \(1, 2\) composes modules, which must then be square"),
-        ({"modules": [np.eye(2), [[1, np.nan], [0, 1]]]}, r"module 2\[0, 1\] is nan"),
-        ({"modules": [np.eye(2), 1j * np.eye(2)]}, "module 2 must be an array of real numbers"),
+        ({"modules": [np.eye(2), [[1, np.nan], [0, 1]]]}, r"module 2\[0, 1\] is NaN"),
+        ({"modules": [np.eye(2), 1j * np.eye(2)]}, "module 2 must be a rectangular array of real numbers"),
         ({"modules": [0.5, 0.5]}, r"module 1 has shape \(\)"),
     ],
 )

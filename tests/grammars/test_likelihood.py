@@ -60,7 +60,7 @@ def test_bad_input_is_named():
     tasks, _ = sample_tasks(GRAMMAR, 4, 6, 0.8, rng=0)
     with pytest.raises(ValueError, match="sigma must be one positive"):
         log_likelihood(GRAMMAR, tasks, 0)
-    with pytest.raises(ValueError, match=r"tasks need a stack of \(2, 3\)"):
+    with pytest.raises(ValueError, match=r"must have shape \(K, 2, 3\)"):
         log_likelihood(Grammar([(1,)], [1], [np.eye(3)]), tasks, 1)
     with pytest.raises(ValueError, match="must come from reduce_tasks"):
         log_likelihood(GRAMMAR, tasks.estimates, 1)

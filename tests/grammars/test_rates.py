@@ -21,7 +21,7 @@ def test_the_design_event_against_simulated_designs():
 
 
 def test_bad_input_is_named():
-    with pytest.raises(ValueError, match="m must be 1 or more, not 0"):
+    with pytest.raises(ValueError, match=r"m must be 1 or more, but m\[1\] is 0"):
         contraction_rate(1, 2, 2, [10, 0], 8)
-    with pytest.raises(ValueError, match="strictly between 0 and 1, not 1"):
+    with pytest.raises(ValueError, match=r"strictly between 0 and 1, but delta\[1\] is 1"):
         design_event_probability(16, 3, [0.5, 1])

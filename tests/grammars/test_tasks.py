@@ -81,8 +81,8 @@ def test_direct_draws_have_the_law_of_reduced_raw_tasks():
         (np.eye(4), np.ones((4, 2)), "task 2 has 4 features and 2 outputs, but task 0 has 3 and 2"),
         (np.ones((4, 3)), np.ones((4, 2)), "task 2 has a rank-deficient design: feature 1"),
         (np.ones(4), np.ones(4), r"task 2 has inputs of shape \(4,\)"),
-        ([["a"] * 3] * 3, np.ones((3, 2)), "inputs of task 2 must be an array of real numbers"),
-        (1j * np.eye(3), np.ones((3, 2)), "task 2 .* it is complex"),
+        ([["a"] * 3] * 3, np.ones((3, 2)), "inputs of task 2 must be a rectangular array of real numbers"),
+        (1j * np.eye(3), np.ones((3, 2)), "task 2 .* type complex"),
     ],
 )
 def test_a_bad_task_is_named(x, y, message):
@@ -100,5 +100,5 @@ def test_bad_counts_and_shapes():
         reduce_tasks([], [])
     with pytest.raises(ValueError, match="examples must be a whole number, 3 or more"):
         sample_tasks(GRAMMAR, 5, 2, 1.0, rng=0)
-    with pytest.raises(ValueError, match="grams have shape"):
+    with pytest.raises(ValueError, match="grams must have shape"):
         Tasks(np.ones((1, 1, 2)), np.ones((1, 1, 1)), [0], [2])

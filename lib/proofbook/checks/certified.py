@@ -14,7 +14,7 @@ from flint import arb, ctx, fmpq
 
 from proofbook.checks.algebra import vanishes
 from proofbook.checks.crosscheck import Ranges, allows
-from proofbook.checks.evidence import Evidence, Refuted, Undecided, Wrong, challenge, described, validate
+from proofbook.checks.evidence import Evidence, Refuted, Undecided, Wrong, check
 from proofbook.checks.intervals import Interval, NoEnclosure, Unsupported, add, enclose, multiply
 
 _PRECISION = 512
@@ -38,13 +38,10 @@ def certify(
     least value on that ball, and which holds the function's value when the ball is a point. The range is
     bisected until every ball is nonnegative. Its ends are exact numbers, such as fractions.
     """
-    validate(claim, covers, can_prove=True)
-    challenge(claim, _bisect, {"over": over, "gap": gap}, described(wrong))
-    detail = f"ball arithmetic on [{over[0]}, {over[1]}]"
-    return Evidence(claim, "certified", covers, says, wrong.text, detail, wrong.printed).publish()
+    return check(claim, "certified", covers, says, wrong, _bisect, over=over, gap=gap)
 
 
-def _bisect(over: tuple[Any, Any], gap: Callable[[Any], Any]) -> None:
+def _bisect(over: tuple[Any, Any], gap: Callable[[Any], Any]) -> dict[str, str]:
     def ball(*ends: Fraction) -> Any:
         first, last = (arb(fmpq(end.numerator, end.denominator)) for end in (ends[0], ends[-1]))
         value = gap(first.union(last))
@@ -64,7 +61,7 @@ def _bisect(over: tuple[Any, Any], gap: Callable[[Any], Any]) -> None:
                 raise Refuted(f"the gap is negative at {middle}", middle)
             pending += [(low, middle), (middle, high)]
         if not pending:
-            return
+            return {"detail": f"ball arithmetic on [{over[0]}, {over[1]}]"}
     raise Undecided(f"{_MOST_BOXES} balls did not settle the sign near {float(low):.6g}")
 
 
@@ -128,9 +125,8 @@ def _settled(gap: Any, box: Ranges) -> bool:
 
 def _taylor_form(gap: Any, box: Ranges, x: Any, end: Any, sign: int) -> bool:
     """Expand in the distance from a face. Terms that vanish there exactly are divided out."""
-    contact = next(
-        (k for k in range(_HIGHEST_CONTACT) if not _vanishes_at(_derivative(gap, x, k), x, end)), 0
-    )
+    orders = range(_HIGHEST_CONTACT)
+    contact = next((k for k in orders if not _vanishes_at(_derivative(gap, x, k), x, end)), 0)
     if box[x][0] == box[x][1]:
         return _vanishes_at(gap, x, end)
     whole, face = _intervals(box), _intervals({**box, x: (end, end)})

@@ -40,10 +40,8 @@ def _samples(expressions: tuple[Any, ...], over: Ranges, seed: int) -> Iterator[
     symbols = scalar_symbols(*expressions, *over, *(end for ends in over.values() for end in ends))
     sizes, source = _sizes(expressions), random.Random(seed)
     whole = sizes | {s for e in expressions for t in e.atoms(sp.Sum, sp.Product) for s in _limit_symbols(t)}
-    costly = sum(len(t.limits) for e in expressions for t in e.atoms(sp.Integral))
-    deep = any(
-        len(t.limits) > 1 or t.function.has(sp.Integral) for e in expressions for t in e.atoms(sp.Integral)
-    )
+    integrals = [t for e in expressions for t in e.atoms(sp.Integral)]
+    costly, deep = bool(integrals), any(len(t.limits) > 1 or t.function.has(sp.Integral) for t in integrals)
     count = 4 if deep else 6 if costly else 16
     written = sorted({abs(c) for e in expressions for c in e.atoms(sp.Rational)}, reverse=True)[:3]
     awkward = [0, 1, -1] + [sp.Rational(1, 64), 29, -29, 1 + sp.I / 2] * (not deep)
@@ -51,9 +49,8 @@ def _samples(expressions: tuple[Any, ...], over: Ranges, seed: int) -> Iterator[
 
     def ordinary(symbol: Any, turn: int) -> Any:
         for attempt in range(1000):
-            magnitude = sp.Rational(
-                round(256 * 2 ** source.uniform(*((-2, 0), (0, 1), (1, 3))[turn % 3])), 256
-            )
+            octaves = source.uniform(*((-2, 0), (0, 1), (1, 3))[turn % 3])
+            magnitude = sp.Rational(round(256 * 2**octaves), 256)
             if symbol.is_integer or symbol in whole or attempt > 20:
                 magnitude = sp.Integer(source.randint(1, 7 + attempt // 20))
             sign = 1 if symbol in whole else source.choice((1, -1)) if attempt else (-1) ** turn
@@ -63,10 +60,8 @@ def _samples(expressions: tuple[Any, ...], over: Ranges, seed: int) -> Iterator[
 
     def place(symbol: Any, values: dict[Any, Any], wanted: Any, turn: int) -> Any:
         if symbol not in over:
-            fits = (
-                wanted is not None and allows(symbol, wanted) and (symbol not in whole or wanted in range(9))
-            )
-            return wanted if fits else ordinary(symbol, turn)
+            fits = wanted is not None and allows(symbol, wanted)
+            return wanted if fits and (symbol not in whole or wanted in range(9)) else ordinary(symbol, turn)
         low, high = (end.subs(values) for end in over[symbol])
         reach = abs(ordinary(sp.Dummy(), turn)) if wanted is None else abs(wanted)
         if low.is_finite and high.is_finite:
@@ -120,9 +115,7 @@ def _conflict(left: Value, right: Value, relation: str) -> tuple[Any, Any] | Non
     """Two entries that certainly break the relation, if there are any."""
     unresolved = False
     for a, b in _entries(left, right):
-        if a.real.is_nan() or b.real.is_nan() or not (size(a).is_finite() or a.real.is_exact()):
-            raise Unevaluable("a side is not a number")
-        if not (size(b).is_finite() or b.real.is_exact()):
+        if any(z.real.is_nan() or not (size(z).is_finite() or z.real.is_exact()) for z in (a, b)):
             raise Unevaluable("a side is not a number")
         if not a.overlaps(b) and (relation == "=" or real(a) > real(b)):
             return a, b
@@ -157,9 +150,8 @@ def compare(left: Any, relation: str, right: Any, over: Ranges, seed: int) -> No
             raise Refuted(f"the sides are {a} and {b}{_where(sample)}", dict(sample))
         agreed += 1
     if obstacle or agreed < max(1, ordinary / 4):
-        raise Undecided(
-            f"the numerical cross-check failed: {obstacle or 'a side is undefined at most points'}"
-        )
+        obstacle = obstacle or "a side is undefined at most points"
+        raise Undecided(f"the numerical cross-check failed: {obstacle}")
 
 
 def _where(sample: Sample) -> str:

@@ -9,6 +9,7 @@ MIME_TYPE = "application/vnd.proofbook.evidence+json"
 _COVERS = {"step": "one step", "instance": "an instance", "statement": "the whole statement"}
 
 Result = TypeVar("Result")
+Decide = Callable[..., dict[str, str]]
 
 
 class CheckFailed(AssertionError):
@@ -98,21 +99,14 @@ class Evidence:
         return self
 
 
-def validate(claim: str, covers: str, *, can_prove: bool) -> None:
+def validate(claim: str, covers: str, method: str) -> None:
     """Refuse a malformed claim id, and a scope that the check's method cannot reach."""
     if not isinstance(claim, str) or not claim.strip():
         raise ValueError(f"a check's first argument is the id of its claim, not {claim!r}")
     if covers not in _COVERS and not (isinstance(covers, str) and covers.startswith("part ")):
         raise ValueError(f"covers must be 'step', 'instance', 'statement' or 'part <name>', not {covers!r}")
-    if not can_prove and covers not in ("step", "instance"):
+    if method in ("numerical", "simulated") and covers not in ("step", "instance"):
         raise ValueError(f"a numerical or simulated check covers a step or an instance, not {covers!r}")
-
-
-def described(wrong: Wrong) -> Wrong:
-    """Insist on words for a wrong version that has no formula to show."""
-    if not isinstance(wrong, Wrong) or not wrong.text:
-        raise TypeError("wrong must say what it changes, as in wrong=Wrong('half the constant', value)")
-    return wrong
 
 
 def challenge(
@@ -136,3 +130,14 @@ def challenge(
     except CheckFailed as failure:
         raise type(failure)(f"{claim}: the wrong version was not refuted: {failure}") from None
     raise Vacuous(f"{claim}: the wrong version passes too, so this check could not have failed")
+
+
+def check(
+    claim: str, method: str, covers: str, says: str, wrong: Wrong, decide: Decide, **arguments: Any
+) -> Evidence:
+    """Challenge a claim that is given in words, and publish its record with what ``decide`` adds to it."""
+    validate(claim, covers, method)
+    if not isinstance(wrong, Wrong) or not wrong.text:
+        raise TypeError("wrong must say what it changes, as in wrong=Wrong('half the constant', value)")
+    fields = challenge(claim, decide, arguments, wrong)
+    return Evidence(claim, method, covers, says, wrong.text, printed=wrong.printed, **fields).publish()

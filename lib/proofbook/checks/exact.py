@@ -6,26 +6,19 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from proofbook.checks.evidence import (
-    Evidence,
-    Refuted,
-    Undecided,
-    Vacuous,
-    Wrong,
-    challenge,
-    described,
-    validate,
-)
+from proofbook.checks.evidence import Evidence, Refuted, Undecided, Vacuous, Wrong, check
+
+Predicate = Callable[..., Any]
 
 
 def exact(
     claim: str,
     says: str,
     cases: Iterable[Any],
-    holds: Callable[..., Any],
+    holds: Predicate,
     *,
     wrong: Wrong,
-    given: Callable[..., Any] | None = None,
+    given: Predicate | None = None,
     covers: str = "step",
 ) -> Evidence:
     """Check that ``holds(case)`` is true on every case that meets the hypothesis ``given(case)``.
@@ -33,16 +26,10 @@ def exact(
     A case that is a tuple is spread over the arguments. Cases may hold integers, fractions and exact
     SymPy objects, but no floats. The check is vacuous if no case meets the hypothesis.
     """
-    validate(claim, covers, can_prove=True)
-    arguments = {"cases": list(cases), "given": given, "holds": holds}
-    met, total = challenge(claim, _decide, arguments, described(wrong))
-    detail = f"{met:,} case{'s' * (met > 1)}" if met == total else f"{met:,} of {total:,} cases apply"
-    return Evidence(claim, "exact", covers, says, wrong.text, detail, wrong.printed).publish()
+    return check(claim, "exact", covers, says, wrong, _decide, cases=list(cases), given=given, holds=holds)
 
 
-def _decide(
-    cases: Iterable[Any], given: Callable[..., Any] | None, holds: Callable[..., Any]
-) -> tuple[int, int]:
+def _decide(cases: Iterable[Any], given: Predicate | None, holds: Predicate) -> dict[str, str]:
     met = total = 0
     for case in cases:
         total += 1
@@ -54,10 +41,11 @@ def _decide(
                 raise Refuted(f"false in the case {case!r}", case)
     if not met:
         raise Vacuous(f"none of the {total} cases meets the hypotheses")
-    return met, total
+    detail = f"{met:,} case{'s' * (met > 1)}" if met == total else f"{met:,} of {total:,} cases apply"
+    return {"detail": detail}
 
 
-def _truth(predicate: Callable[..., Any], case: Any) -> bool:
+def _truth(predicate: Predicate, case: Any) -> bool:
     answer = predicate(*case) if isinstance(case, tuple) else predicate(case)
     if not (isinstance(answer, bool | np.bool_) or answer is sp.true or answer is sp.false):
         raise Undecided(f"the case {case!r} gave {answer!r}, which is neither true nor false")

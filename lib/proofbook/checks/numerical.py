@@ -1,11 +1,9 @@
 """The numerical method: two independent computations agree, or a bound holds on sampled cases."""
 
-from functools import partial
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from proofbook.checks.evidence import Evidence, Refuted, Undecided, Wrong, challenge, described, validate
+from proofbook.checks.evidence import Evidence, Refuted, Undecided, Wrong, check
 
 Floats = NDArray[np.float64]
 
@@ -25,13 +23,15 @@ def close(
 
     Compare logarithms where the values would underflow.
     """
-    validate(claim, covers, can_prove=False)
-    arguments = {"computed": computed, "expected": expected}
-    count = challenge(claim, partial(_agree, rtol=rtol, atol=atol), arguments, described(wrong))
-    limits = [f"{size:g} {kind}" for size, kind in ((rtol, "relative"), (atol, "absolute")) if size]
-    agreement = f"within {' plus '.join(limits)}" if limits else "equal to the last bit"
-    detail = f"{count:,} value{'s' * (count > 1)}, {agreement}"
-    return Evidence(claim, "numerical", covers, says, wrong.text, detail, wrong.printed).publish()
+
+    def decide(computed: ArrayLike, expected: ArrayLike) -> dict[str, str]:
+        got, want = _paired(rtol, atol, computed=computed, expected=expected)
+        _require(np.abs(got - want) - atol - rtol * np.abs(want), got, "differs from", want)
+        limits = [f"{size:g} {kind}" for size, kind in ((rtol, "relative"), (atol, "absolute")) if size]
+        agreement = f"within {' plus '.join(limits)}" if limits else "equal to the last bit"
+        return {"detail": f"{got.size:,} value{'s' * (got.size > 1)}, {agreement}"}
+
+    return check(claim, "numerical", covers, says, wrong, decide, computed=computed, expected=expected)
 
 
 def bounded(
@@ -53,13 +53,15 @@ def bounded(
     attained. A check that states its ``setting`` is listed on the page of bounds, with a link to the claim
     whose id is ``sharper``.
     """
-    validate(claim, covers, can_prove=False)
-    arguments = {"smaller": smaller, "larger": larger}
-    count, slack = challenge(claim, partial(_below, log=log, rtol=rtol), arguments, described(wrong))
-    detail = f"{count:,} case{'s' * (count > 1)}, slack {slack}" + f", round-off {rtol:g}" * bool(rtol)
-    return Evidence(
-        claim, "numerical", covers, says, wrong.text, detail, wrong.printed, slack, setting, sharper
-    ).publish()
+
+    def decide(smaller: ArrayLike, larger: ArrayLike) -> dict[str, str]:
+        low, high = _paired(rtol, smaller=smaller, larger=larger)
+        _require(low - high - (rtol if log else rtol * np.abs(high)), low, "exceeds", high)
+        slack, rounding = _slack(low, high, log), f", round-off {rtol:g}" * bool(rtol)
+        detail = f"{low.size:,} case{'s' * (low.size > 1)}, slack {slack}{rounding}"
+        return {"detail": detail, "slack": slack, "setting": setting, "sharper": sharper}
+
+    return check(claim, "numerical", covers, says, wrong, decide, smaller=smaller, larger=larger)
 
 
 def finite(values: ArrayLike, name: str) -> Floats:
@@ -90,21 +92,12 @@ def _require(excess: Floats, first: Floats, relation: str, second: Floats) -> No
         raise Refuted(f"{first[at]:.17g} {relation} {second[at]:.17g} at index {at}", witness)
 
 
-def _agree(computed: ArrayLike, expected: ArrayLike, rtol: float, atol: float) -> int:
-    got, want = _paired(rtol, atol, computed=computed, expected=expected)
-    _require(np.abs(got - want) - atol - rtol * np.abs(want), got, "differs from", want)
-    return got.size
-
-
-def _below(smaller: ArrayLike, larger: ArrayLike, log: bool, rtol: float) -> tuple[int, str]:
-    low, high = _paired(rtol, smaller=smaller, larger=larger)
-    _require(low - high - (rtol if log else rtol * np.abs(high)), low, "exceeds", high)
+def _slack(low: Floats, high: Floats, log: bool) -> str:
     if log or (low > 0).all():
         digits = np.maximum((high - low) / np.log(10) if log else np.log10(high) - np.log10(low), 0)
-        ends = dict.fromkeys(_factor(float(end)) for end in (digits.min(), digits.max()))
-        return low.size, " to ".join(ends)
+        return " to ".join(dict.fromkeys(_factor(float(end)) for end in (digits.min(), digits.max())))
     margin = float((high - low).min())
-    return low.size, f"at least {margin:.2g}" if margin > 1e-12 else "below 1e-12"
+    return f"at least {margin:.2g}" if margin > 1e-12 else "below 1e-12"
 
 
 def _factor(digits: float) -> str:

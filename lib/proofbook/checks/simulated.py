@@ -14,16 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from proofbook.checks.evidence import (
-    Evidence,
-    Refuted,
-    Undecided,
-    Vacuous,
-    Wrong,
-    challenge,
-    described,
-    validate,
-)
+from proofbook.checks.evidence import Evidence, Refuted, Undecided, Vacuous, Wrong, check
 from proofbook.checks.numerical import Floats, finite
 from proofbook.seeding import stream
 
@@ -36,7 +27,6 @@ class _Simulation:
     """The draws of one check, made once and shared with its wrong version."""
 
     def __init__(self, claim: str, says: str, covers: str, samples: int, level: float) -> None:
-        validate(claim, covers, can_prove=False)
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, not {level}")
         if samples < 1:
@@ -56,20 +46,31 @@ class _Simulation:
         if corrected < self.level:
             raise Refuted(f"rejected with p = {corrected:.2g}: {witness}", witness)
 
-    def run(
-        self, decide: Callable[..., None], arguments: dict[str, Any], wrong: Wrong, note: str = ""
-    ) -> Evidence:
-        challenge(self.claim, decide, arguments, described(wrong))
-        detail = f"{self.samples:,} samples, {note}level {self.level:g}"
-        record = Evidence(self.claim, "simulated", self.covers, self.says, wrong.text, detail, wrong.printed)
-        return record.publish()
+    def run(self, test: Callable[..., None], wrong: Wrong, note: str = "", **arguments: Any) -> Evidence:
+        def decide(**given: Any) -> dict[str, str]:
+            test(**given)
+            return {"detail": f"{self.samples:,} samples, {note}level {self.level:g}"}
 
+        return check(self.claim, "simulated", self.covers, self.says, wrong, decide, **arguments)
 
-def _tails(side: Side) -> tuple[bool, bool]:
-    """Whether a sample that is too low, and one that is too high, counts against the claim."""
-    if side not in ("equal", "at most", "at least"):
-        raise ValueError(f"side must be 'equal', 'at most' or 'at least', not {side!r}")
-    return side != "at most", side != "at least"
+    def compare(self, test: Callable[..., None], wrong: Wrong, **claimed: Any) -> Evidence:
+        """Hold the draws against a value: ``test(rows, target, low, high, truth)``.
+
+        ``low`` and ``high`` say whether a sample that is too low, or too high, counts against the claim.
+        ``truth`` is the claimed value, if ``target`` is a wrong one and the two give the test's power.
+        """
+
+        def decide(draw: Draw, side: Side, expected: ArrayLike) -> None:
+            if side not in ("equal", "at most", "at least"):
+                raise ValueError(f"side must be 'equal', 'at most' or 'at least', not {side!r}")
+            rows, moved = self.rows(self.raw(draw, "draw")), expected is not claimed["expected"]
+            target, truth = (finite(value, "expected").ravel() for value in (expected, claimed["expected"]))
+            if target.size not in (1, rows.shape[1]):
+                raise ValueError(f"each draw has {rows.shape[1]} values, but expected has {target.size}")
+            comparable = moved and draw is claimed["draw"] and side == claimed["side"] == "equal"
+            test(rows, target, side != "at most", side != "at least", truth if comparable else None)
+
+        return self.run(decide, wrong, **claimed)
 
 
 def _mean_and_margin(rows: Floats, tail: float) -> tuple[Floats, Floats]:
@@ -84,13 +85,6 @@ def _mean_and_margin(rows: Floats, tail: float) -> tuple[Floats, Floats]:
     quantile = stats.t.isf(tail, count - 1)
     margin = (quantile + skew * (2 * quantile**2 + 1) / 6) * stats.sem(rows)
     return rows.mean(axis=0) * scale, margin * scale
-
-
-def _targets(expected: ArrayLike, rows: Floats) -> Floats:
-    targets = finite(expected, "expected").ravel()
-    if targets.size not in (1, rows.shape[1]):
-        raise ValueError(f"each draw has {rows.shape[1]} values, but expected has {targets.size}")
-    return targets
 
 
 def mean(
@@ -109,21 +103,17 @@ def mean(
 
     A draw may be an array; its entries are tested together. The level rests on the central limit theorem.
     """
-    simulation, truth = _Simulation(claim, says, covers, samples, level), (draw, expected, side)
 
-    def decide(draw: Draw, side: Side, expected: ArrayLike) -> None:
-        low, high = _tails(side)
-        rows = simulation.rows(simulation.raw(draw, "draw"))
+    def test(rows: Floats, target: Floats, low: bool, high: bool, truth: Floats | None) -> None:
         centre, margin = _mean_and_margin(rows, level / (low + high) / rows.shape[1])
-        target = _targets(expected, rows)
-        moved = draw is truth[0] and expected is not truth[1] and side == truth[2] == "equal"
-        if moved and (np.abs(target - _targets(truth[1], rows)) < 2 * margin).all():
+        if truth is not None and (np.abs(target - truth) < 2 * margin).all():
             raise Vacuous(f"{samples} samples are too few to be sure of rejecting it")
         if (low & (centre < target - margin) | high & (centre > target + margin)).any():
             witness = {"mean": centre, "margin": margin, "expected": target}
             raise Refuted(f"the mean is {centre} ± {margin}, against {target}", witness)
 
-    return simulation.run(decide, {"draw": draw, "side": side, "expected": expected}, wrong)
+    simulation = _Simulation(claim, says, covers, samples, level)
+    return simulation.compare(test, wrong, draw=draw, side=side, expected=expected)
 
 
 def probability(
@@ -139,23 +129,20 @@ def probability(
     covers: str = "instance",
 ) -> Evidence:
     """Check the probability of an event, drawn as booleans, by the exact binomial test."""
-    simulation, truth = _Simulation(claim, says, covers, samples, level), (draw, expected, side)
+    simulation = _Simulation(claim, says, covers, samples, level)
 
-    def decide(draw: Draw, side: Side, expected: ArrayLike) -> None:
-        low, high = _tails(side)
-        rows = simulation.rows(simulation.raw(draw, "draw"))
-        target, hits = _targets(expected, rows), rows.sum(axis=0)
+    def test(rows: Floats, target: Floats, low: bool, high: bool, truth: Floats | None) -> None:
         if not np.isin(rows, (0, 1)).all() or target.min() < 0 or target.max() > 1:
             raise ValueError("draw must return booleans, and expected must lie between 0 and 1")
-        claimed = stats.binom(samples, target)
-        if draw is truth[0] and expected is not truth[1] and side == truth[2] == "equal":
-            actual, tail = stats.binom(samples, _targets(truth[1], rows)), level / 2 / hits.size
+        claimed, hits = stats.binom(samples, target), rows.sum(axis=0)
+        if truth is not None:
+            actual, tail = stats.binom(samples, truth), level / 2 / hits.size
             if ((actual.ppf(level) <= claimed.isf(tail)) & (actual.isf(level) >= claimed.ppf(tail))).all():
                 raise Vacuous(f"{samples} samples are too few to be sure of rejecting it")
         p_values = [claimed.cdf(hits)] * low + [claimed.sf(hits - 1)] * high
         simulation.reject(p_values, {"frequency": hits / samples, "expected": target})
 
-    return simulation.run(decide, {"draw": draw, "side": side, "expected": expected}, wrong)
+    return simulation.compare(test, wrong, draw=draw, side=side, expected=expected)
 
 
 def law(
@@ -185,7 +172,7 @@ def law(
             tests = [stats.ks_2samp(*pair, method="asymp") for pair in zip(columns, others, strict=True)]
         simulation.reject([test.pvalue for test in tests], {"distance": max(t.statistic for t in tests)})
 
-    return simulation.run(decide, {"draw": draw, "expected": expected}, wrong)
+    return simulation.run(decide, wrong, draw=draw, expected=expected)
 
 
 def independent(
@@ -216,7 +203,7 @@ def independent(
         p_values = [stats.chi2_contingency(table, correction=False).pvalue for table in tables]
         simulation.reject(p_values, {"table": tables[int(np.argmin(p_values))]})
 
-    return simulation.run(decide, {"draw": draw}, wrong)
+    return simulation.run(decide, wrong, draw=draw)
 
 
 def rate(
@@ -252,4 +239,4 @@ def rate(
             raise Refuted(f"the slope is {slope:.3f} ± {margin:.3f}, against {exponent:g}", {"slope": slope})
 
     note = f"{len(sizes)} sizes, " + f"allowance {within:g}, " * bool(within)
-    return simulation.run(decide, {"draw": draw, "exponent": exponent}, wrong, note)
+    return simulation.run(decide, wrong, note, draw=draw, exponent=exponent)

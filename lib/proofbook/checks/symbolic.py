@@ -40,7 +40,7 @@ def identity(
     limits and derivatives. A bare ``wrong`` stands in for ``rhs``. To help SymPy, ``via`` lists forms
     between the sides, and ``antiderivative`` takes the one integral in ``lhs``; both are verified.
     """
-    validate(claim, covers, can_prove=True)
+    validate(claim, covers, "symbolic")
     wrong = wrong if isinstance(wrong, Wrong) else Wrong("", wrong)
     sides = {"lhs": _exact(lhs), "rhs": _exact(rhs)}
     primitive = None if antiderivative is None else _exact(antiderivative)
@@ -48,7 +48,7 @@ def identity(
         raise ValueError("antiderivative needs a left side with exactly one single integral")
     steps = [_exact(form) for form in via]
     decide = partial(_decide_identity, steps=steps, primitive=primitive, seed=_seed(claim), seconds=seconds)
-    challenge(claim, decide, sides, wrong, partial(decide, second_opinion=False))
+    challenge(claim, decide, sides, wrong, partial(decide, ask_sympy=False))
     return _record(claim, "symbolic", covers, says, "=", sides, wrong)
 
 
@@ -71,7 +71,7 @@ def inequality(
     increasing chain between the sides. The method is ``symbolic`` if the sign can be read from a
     rewritten form, and ``certified`` if it took ball arithmetic.
     """
-    validate(claim, covers, can_prove=True)
+    validate(claim, covers, "symbolic")
     wrong = wrong if isinstance(wrong, Wrong) else Wrong("", wrong)
     sides = {"over": _ranges(over), "smaller": _exact(smaller), "larger": _exact(larger)}
 
@@ -99,37 +99,25 @@ def _exact(value: Any) -> Any:
         raise TypeError(f"expected a SymPy expression, a matrix or a number, not {value!r}")
     if e.has(sp.nan, sp.zoo):
         raise Undecided(f"{e} is not a number")
-    return e.xreplace(
-        {f: sp.Rational(repr(float(f)) if f._prec == 53 else str(f)) for f in e.atoms(sp.Float)}
-    )
+    decimals = {f: repr(float(f)) if f._prec == 53 else str(f) for f in e.atoms(sp.Float)}
+    return e.xreplace({f: sp.Rational(text) for f, text in decimals.items()})
 
 
 def _ranges(over: Ranges | None) -> Ranges:
     ranges = {x: (_exact(low), _exact(high)) for x, (low, high) in (over or {}).items()}
     for position, (x, (low, high)) in enumerate(ranges.items()):
-        if (
-            not isinstance(x, sp.Symbol)
-            or low.has(*list(ranges)[position:])
-            or high.has(*list(ranges)[position:])
-        ):
+        if not isinstance(x, sp.Symbol) or sp.Tuple(low, high).has(*list(ranges)[position:]):
             raise ValueError(f"over maps symbols to ranges whose ends hold only earlier symbols; see {x}")
         if (low - high).is_extended_positive or low == sp.oo or high == -sp.oo:
             raise ValueError(f"the range ({low}, {high}) of {x} is empty")
-        if (x.is_nonnegative and low.is_extended_negative) or (
-            x.is_nonpositive and high.is_extended_positive
-        ):
+        too_low = x.is_nonnegative and low.is_extended_negative
+        if too_low or (x.is_nonpositive and high.is_extended_positive):
             raise ValueError(f"the range ({low}, {high}) contradicts the assumptions on {x}")
     return ranges
 
 
 def _decide_identity(
-    lhs: Any,
-    rhs: Any,
-    steps: list[Any],
-    primitive: Any,
-    seed: int,
-    seconds: float,
-    second_opinion: bool = True,
+    lhs: Any, rhs: Any, steps: list[Any], primitive: Any, seed: int, seconds: float, ask_sympy: bool = True
 ) -> None:
     lhs, rhs, deadline = _exact(lhs), _exact(rhs), monotonic() + seconds
     shapes = [side.shape if side.is_Matrix else () for side in (lhs, rhs) if side != 0]
@@ -145,14 +133,12 @@ def _decide_identity(
     except Refuted as refutation:
         disagreement = False
         with suppress(Undecided):
-            disagreement = second_opinion and sympy_agrees(10)
+            disagreement = ask_sympy and sympy_agrees(10)
         if disagreement:
             raise Undecided(f"SymPy says that the sides are equal, but {refutation}") from None
         raise
     if not sympy_agrees(seconds):
-        raise Undecided(
-            "the sides agree numerically, but SymPy could not show it; try via= or antiderivative="
-        )
+        raise Undecided("the sides agree numerically, but SymPy cannot show it; try via= or antiderivative=")
 
 
 def _prove_chain(chain: list[Any], over: Ranges, seed: int) -> str:
@@ -176,18 +162,11 @@ def _prove_chain(chain: list[Any], over: Ranges, seed: int) -> str:
 def _prove_link(smaller: Any, larger: Any, over: Ranges, seed: int) -> str:
     if type(smaller) is type(larger) is sp.Integral and smaller.limits == larger.limits:
         with suppress(Refuted, Undecided):  # compare the integrands, if that is enough
-            inner = {x: (low, high) for x, low, high in reversed(smaller.limits)}
-            if all(
-                low.is_infinite or high.is_infinite or (high - low).is_nonnegative
-                for low, high in inner.values()
-            ):
-                fresh = {x: sp.Dummy(real=True) for x in inner}
-                ranges = _ranges(
-                    {**over, **{fresh[x]: tuple(e.xreplace(fresh) for e in inner[x]) for x in inner}}
-                )
-                return _prove_link(
-                    smaller.function.xreplace(fresh), larger.function.xreplace(fresh), ranges, seed
-                )
+            if all(a.is_infinite or b.is_infinite or (b - a).is_nonnegative for _, a, b in smaller.limits):
+                fresh = {x: sp.Dummy(real=True) for x in smaller.variables}
+                inner = {x: (a, b) for x, a, b in sp.Tuple(*reversed(smaller.limits)).xreplace(fresh)}
+                low, high = (side.function.xreplace(fresh) for side in (smaller, larger))
+                return _prove_link(low, high, _ranges({**over, **inner}), seed)
     closed = [side.doit() for side in (smaller, larger)]
     for side, value in zip((smaller, larger), closed, strict=True):
         try:
@@ -234,15 +213,11 @@ def _certify(gap: Any, over: Ranges) -> None:
         certify_nonnegative(numerator if cleared else gap, box)
     except Refuted as refutation:
         found = refutation.witness
-        point = {
-            x: places.get(x, x).xreplace(found) for x in (*found, *places) if not x.is_Dummy or x in over
-        }
+        named = [x for x in (*found, *places) if not x.is_Dummy or x in over]
+        point = {x: places.get(x, x).xreplace(found) for x in named}
         inside = all(a.subs(point) <= point[x] <= b.subs(point) for x, (a, b) in over.items() if x in point)
-        if (
-            not inside
-            or denominator.subs(found) == 0
-            or any(x.is_integer and not v.is_integer for x, v in point.items())
-        ):
+        fractional = any(x.is_integer and not value.is_integer for x, value in point.items())
+        if not inside or fractional or denominator.subs(found) == 0:
             raise Undecided(f"the only violation found, at {point}, is outside the claim's domain") from None
         raise Refuted(f"the smaller side is the larger at {point}", point) from None
 
@@ -258,9 +233,8 @@ def _record(
         )
         ranges = _ranges(arguments.get("over")) if "over" in shown else {}
         where = [rf"{sp.latex(a)} \le {sp.latex(x)} \le {sp.latex(b)}" for x, (a, b) in ranges.items()]
-        domain = (
-            ", ".join(f"${text}$" for text in where).replace(r"-\infty \le ", "").replace(r" \le \infty", "")
-        )
+        domain = ", ".join(f"${text}$" for text in where)
+        domain = domain.replace(r"-\infty \le ", "").replace(r" \le \infty", "")
         return f"${left} {relation} {right}$" + f" for {domain}" * bool(where)
 
     text = formula(sides, sides)

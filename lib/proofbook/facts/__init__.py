@@ -7,7 +7,7 @@ from .masses import log_tent_moment, log_tent_overlap
 from .memory import Audit, CollisionError, Memory, audit, implant
 from .risk import log_excess_risk, log_excess_risk_bounds, log_fact_gram
 from .split import content_basis, random_teacher, residual_basis, split_decoder
-from .tents import localisers, separation_event, tent, tents_interpolate
+from .tents import crowded_codes, localisers, separation_event, tent, tents_interpolate
 
 __all__ = [
     "Audit",
@@ -17,6 +17,7 @@ __all__ = [
     "Memory",
     "audit",
     "content_basis",
+    "crowded_codes",
     "effective_dimension",
     "feature_covariance",
     "implant",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.special import logsumexp, roots_legendre
 
-from ._arrays import Array, chunks
+from .._inputs import Array, chunks
 
 LOG_ROOT_2PI = 0.5 * float(np.log(2 * np.pi))
 NEGLIGIBLE = 45.0  # The integrand is dropped where its logarithm is this far below its peak.

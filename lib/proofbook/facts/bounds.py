@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, log_ndtr, xlogy
 
-from ._arrays import Array, real, require, whole
+from .._inputs import Array, finite_array, require, whole
 from ._quadrature import log_integral
 
 
 def _sizes(facts: ArrayLike, residual_dim: ArrayLike) -> tuple[Array, Array]:
-    m, d = real("facts", facts), real("residual_dim", residual_dim)
-    require("facts", m, (m == 0) | (m >= 1), "0, or at least 1")
-    require("residual_dim", d, d >= 1, "at least 1")
+    m, d = finite_array(facts, "facts"), finite_array(residual_dim, "residual_dim")
+    require(m, "facts", (m == 0) | (m >= 1), "0, or at least 1")
+    require(d, "residual_dim", d >= 1, "at least 1")
     return m, d
 
 
@@ -24,7 +24,9 @@ def log_risk_bound(facts: ArrayLike, residual_dim: ArrayLike, max_residual: Arra
     """
     m, d = _sizes(facts, residual_dim)
     per_fact = np.logaddexp(-25 * d / 128, xlogy(1, np.abs(m - 1)) - 75 * d / 224)
-    return np.asarray(xlogy(2, np.abs(real("max_residual", max_residual))) + xlogy(1, m) + per_fact)[()]
+    return np.asarray(xlogy(2, np.abs(finite_array(max_residual, "max_residual"))) + xlogy(1, m) + per_fact)[
+        ()
+    ]
 
 
 def separation_probability_bound(facts: ArrayLike, residual_dim: ArrayLike) -> Array:
@@ -62,10 +64,10 @@ def residual_dim_for(facts: int, failure: float = 0.01) -> int:
     There the tents of ``facts`` independent Gaussian locations interpolate with probability at least
     ``1 - failure``. This promises recall, not a small excess risk. See chapter E.
     """
-    if not 0 < real("failure", failure, ()) < 1:
+    if not 0 < finite_array(failure, "failure", ()) < 1:
         raise ValueError(f"failure must be a probability strictly between 0 and 1, not {failure}")
     # No larger d can fail: with w = sqrt(d) / 8 and a = 0.85, (chi - w)_+^2 >= a chi^2 - a w^2 / (1 - a), so
     # one pair collides with probability at most E[exp(-(chi - w)_+^2 / 2)] <= exp(-d / 4).
-    ceiling = 4 * (2 * math.log(max(whole("facts", facts, 0), 1)) - math.log(failure))
+    ceiling = 4 * (2 * math.log(max(whole(facts, "facts", 0), 1)) - math.log(failure))
     dims = np.arange(1, math.ceil(ceiling) + 1)
     return int(dims[log_collision_bound(facts, dims) > math.log(failure)].max(initial=0)) + 1

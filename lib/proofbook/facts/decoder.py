@@ -1,13 +1,14 @@
 """The causal decoder: its forward pass and its derivatives in the parameters (Part II, chapter B)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, Indices, chunks, frozen, real, whole
+from .._inputs import Array, Indices, chunks, finite_array, frozen, whole
 
 Gate = Callable[[Array], Array]
 PARAMETERS = ("q", "k", "v", "w", "c", "alpha", "b", "tau")
@@ -57,24 +58,17 @@ class Decoder:
         gate_derivative: Gate | None = None,
         length: int | None = None,
     ) -> None:
-        q, alpha = real("q", q, ("H", "d + L")), real("alpha", alpha, ("W",))
-        if length is not None and whole("length", length, 2) >= q.shape[1]:
+        q, alpha = finite_array(q, "q", ("H", "d + L")), finite_array(alpha, "alpha", ("W",))
+        if length is not None and whole(length, "length", 2) >= q.shape[1]:
             raise ValueError(f"length {length} leaves no content coordinates, since d + L is {q.shape[1]}")
         if not callable(gate) or not (gate_derivative is None or callable(gate_derivative)):
             raise ValueError("gate and gate_derivative must be functions that act on arrays")
-        vars(self).update(
-            q=frozen(q),
-            k=frozen(real("k", k, q.shape)),
-            v=frozen(real("v", v, q.shape)),
-            w=frozen(real("w", w, (len(q),))),
-            c=float(real("c", c, ())),
-            alpha=frozen(alpha),
-            b=frozen(real("b", b, (len(alpha), len(q)))),
-            tau=frozen(real("tau", tau, alpha.shape)),
-            gate=gate,
-            gate_derivative=gate_derivative,
-            length=length,
-        )
+        units = len(alpha)
+        shapes = q.shape, q.shape, q.shape, q.shape[:1], (), (units,), (units, len(q)), (units,)
+        for name, value, shape in zip(PARAMETERS, (q, k, v, w, c, alpha, b, tau), shapes, strict=True):
+            array = finite_array(value, name, shape)
+            vars(self)[name] = frozen(array) if shape else float(array)
+        vars(self).update(gate=gate, gate_derivative=gate_derivative, length=length)
 
     def __repr__(self) -> str:
         return f"Decoder({len(self.w)} heads, {len(self.alpha)} ReLU units, d + L = {self.q.shape[1]})"
@@ -98,9 +92,7 @@ class Decoder:
 
     def budget(self) -> float:
         """Return the least ``B`` that these weights satisfy in Definition B.11."""
-        norms = [
-            np.hypot.reduce(rows, axis=-1, initial=0) for rows in (self.q, self.k, self.v, self.w, self.b)
-        ]
+        norms = [np.hypot.reduce(u, axis=-1, initial=0) for u in (self.q, self.k, self.v, self.w, self.b)]
         return max(float(np.max(np.abs(part), initial=0)) for part in (*norms, self.c, self.alpha, self.tau))
 
     def parameters(self) -> Array:
@@ -109,27 +101,11 @@ class Decoder:
 
     def with_parameters(self, parameters: ArrayLike) -> "Decoder":
         """Return the decoder of this shape and gate whose flat weights are ``parameters``."""
-        ends = np.cumsum([np.size(getattr(self, name)) for name in PARAMETERS])
-        q, k, v, w, c, alpha, b, tau = np.split(real("parameters", parameters, (ends[-1],)), ends[:-1])
-        q, k, v, b = (
-            q.reshape(self.q.shape),
-            k.reshape(self.q.shape),
-            v.reshape(self.q.shape),
-            b.reshape(self.b.shape),
-        )
-        return Decoder(
-            q,
-            k,
-            v,
-            w,
-            c[0],
-            alpha,
-            b,
-            tau,
-            gate=self.gate,
-            gate_derivative=self.gate_derivative,
-            length=self.length,
-        )
+        old = {name: np.asarray(getattr(self, name)) for name in PARAMETERS}
+        ends = np.cumsum([array.size for array in old.values()])
+        pieces = np.split(finite_array(parameters, "parameters", (ends[-1],)), ends[:-1])
+        new: Any = {name: piece.reshape(old[name].shape) for name, piece in zip(old, pieces, strict=True)}
+        return replace(self, **new)
 
     def tangent_features(self, x: ArrayLike) -> Array:
         """Return the gradient of each output in the flat weights, of shape ``(batch, parameters)``.
@@ -150,19 +126,19 @@ class Decoder:
         ``weights = 2 * (decoder(x) - y) / len(y)``.
         """
         x = self._inputs(x)
-        weights = real("weights", weights, (len(x),))
+        weights = finite_array(weights, "weights", (len(x),))
         total = np.zeros_like(self.parameters())
         for rows in chunks(len(x), x.shape[1] * sum(self.q.shape) + len(self.alpha)):
-            weight = weights[rows, None, None]
-            blocks = [
-                np.tensordot(weight * left, right, ([0, 1], [0, 1])) for left, right in self._factors(x[rows])
-            ]
+            weight, factors = weights[rows, None, None], self._factors(x[rows])
+            blocks = [np.tensordot(weight * left, right, ([0, 1], [0, 1])) for left, right in factors]
             total += np.concatenate(blocks, axis=None)
         return total
 
     def _inputs(self, x: ArrayLike, name: str = "x") -> Array:
         size = self.q.shape[1]
-        x = real(name, x, ("batch", self.length, size - self.length) if self.length else ("batch", "L", "d"))
+        x = finite_array(
+            x, name, ("batch", self.length, size - self.length) if self.length else ("batch", "L", "d")
+        )
         if x.shape[1] < 2 or x.shape[1] + x.shape[2] != size:
             raise ValueError(
                 f"{name} must have shape (batch, L, d) with L >= 2 and d + L = {size}, not {x.shape}"
@@ -202,9 +178,7 @@ class Decoder:
     def _factors(self, x: Array) -> list[tuple[Array, Array]]:
         """Return a pair for each block of weights: its gradient at ``x[i]`` is ``left[i].T @ right[i]``."""
         if self.gate_derivative is None and self.gate is not np.tanh:
-            raise ValueError(
-                "a gate other than tanh needs gate_derivative for gradients and tangent features"
-            )
+            raise ValueError("a gate other than tanh needs gate_derivative for its tangent features")
         batch, length, _ = x.shape
         queries, keys, values = self._projections(x)
         gates = self.gate(queries * keys)

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import qr, solve_triangular
 from scipy.optimize import brentq
 
-from ._arrays import EPS, Array, chunks, frozen, positive, real, require, whole
+from .._inputs import EPSILON, Array, chunks, finite_array, frozen, positive_array, require, whole
 from .decoder import Decoder
 from .split import token_shape
 
@@ -16,7 +16,7 @@ NEGATIVE = 1e-8  # Asymmetry, or a negative eigenvalue, below this relative size
 def feature_covariance(
     decoder: Decoder, samples: int, rng: int | np.random.Generator, *, length: int | None = None
 ) -> Array:
-    """Estimate ``E[phi(X) phi(X)']``, ``(P, P)``, for the tangent features of Gaussian tokens (chapter G).
+    """Estimate ``E[Phi(X) Phi(X)']``, ``(P, P)``, for the tangent features of Gaussian tokens (chapter G).
 
     The matrix is not centred, so its nonzero eigenvalues estimate those of the kernel in eq. 76. Inputs are
     drawn in chunks, and ``P`` is at most 10,000. A gap measured on the sample that chose its minimiser is
@@ -26,7 +26,7 @@ def feature_covariance(
     if size > MAX_PARAMETERS:
         raise ValueError(f"a covariance is formed for at most {MAX_PARAMETERS} parameters, not {size}")
     rng, total = np.random.default_rng(rng), np.zeros((size, size))
-    for rows in chunks(whole("samples", samples, 1), max(size, shape[0] * shape[1])):
+    for rows in chunks(whole(samples, "samples"), max(size, shape[0] * shape[1])):
         features = decoder.tangent_features(rng.standard_normal((rows.stop - rows.start, *shape)))
         total += features.T @ features
     return total / samples
@@ -34,32 +34,32 @@ def feature_covariance(
 
 def effective_dimension(eigenvalues: ArrayLike, zeta: ArrayLike) -> Array:
     """Return ``sum(eigenvalues / (eigenvalues + zeta))`` for each positive ``zeta`` (eq. 77; chapter G)."""
-    spectrum = real("eigenvalues", eigenvalues, ("P",))
-    require("eigenvalues", spectrum, spectrum >= -NEGATIVE * spectrum.max(initial=0), "nonnegative")
+    spectrum = finite_array(eigenvalues, "eigenvalues", ("P",))
+    require(spectrum, "eigenvalues", spectrum >= -NEGATIVE * spectrum.max(initial=0), "nonnegative")
     spectrum = np.maximum(spectrum, 0)
-    return np.asarray(np.sum(spectrum / (spectrum + positive("zeta", zeta)[..., None]), axis=-1))[()]
+    return np.asarray(np.sum(spectrum / (spectrum + positive_array(zeta, "zeta")[..., None]), axis=-1))[()]
 
 
 class LazyClass:
-    """The corrections ``<phi(X), u>`` for one ``(P, P)`` covariance, diagonalised once for many fact sets.
+    """The corrections ``<Phi(X), u>`` for one ``(P, P)`` covariance, diagonalised once for many fact sets.
 
     ``eigenvalues`` holds its spectrum in increasing order. Those below ``P`` machine epsilons of the largest
     cannot be told from 0, and are set to 0. ``features`` is ``(m, P)`` and ``residuals`` is ``(m,)``.
     """
 
     def __init__(self, covariance: ArrayLike) -> None:
-        matrix = real("covariance", covariance, ("P", "P"))
+        matrix = finite_array(covariance, "covariance", ("P", "P"))
         if len(matrix) != matrix.shape[1] or not matrix.size:
             raise ValueError(f"covariance must be square and not empty, but has shape {matrix.shape}")
         require(
-            "covariance", matrix, np.abs(matrix - matrix.T) <= NEGATIVE * np.abs(matrix).max(), "symmetric"
+            matrix, "covariance", np.abs(matrix - matrix.T) <= NEGATIVE * np.abs(matrix).max(), "symmetric"
         )
         spectrum, self._axes = np.linalg.eigh((matrix + matrix.T) / 2)
         if spectrum[0] < -NEGATIVE * spectrum[-1]:
             raise ValueError(
                 f"covariance must be positive semidefinite, but has the eigenvalue {spectrum[0]:.3g}"
             )
-        self.eigenvalues = frozen(np.where(spectrum > len(matrix) * EPS * spectrum[-1], spectrum, 0.0))
+        self.eigenvalues = frozen(np.where(spectrum > len(matrix) * EPSILON * spectrum[-1], spectrum, 0.0))
 
     def least_radius(self, features: ArrayLike, residuals: ArrayLike) -> float:
         """Return the least norm of a ``u`` with ``features @ u = residuals``, or ``inf`` if there is none."""
@@ -78,14 +78,14 @@ class LazyClass:
 
     def _constraints(self, features: ArrayLike, residuals: ArrayLike) -> tuple[Array, Array] | None:
         """Return the constraints as orthonormal rows and their targets, or ``None`` if they conflict."""
-        rows = real("features", features, ("m", len(self.eigenvalues)))
-        targets = real("residuals", residuals, (len(rows),))
+        rows = finite_array(features, "features", ("m", len(self.eigenvalues)))
+        targets = finite_array(residuals, "residuals", (len(rows),))
         sizes = np.hypot.reduce(rows, axis=1)  # A constraint counts the same however it is scaled.
         if targets[sizes == 0].any():
             return None
         rows, targets = rows[sizes > 0] / sizes[sizes > 0, None], targets[sizes > 0] / sizes[sizes > 0]
         left, singular, right = np.linalg.svd(rows, full_matrices=False)
-        noise = max(rows.shape) * EPS * singular.max(initial=0)
+        noise = max(rows.shape) * EPSILON * singular.max(initial=0)
         kept = singular > noise
         reduced = left[:, kept].T @ targets / singular[kept]
         conflict = _norm(targets - rows @ (reduced @ right[kept])) > 100 * noise * _norm(reduced)
@@ -102,7 +102,7 @@ class LazyClass:
         if not targets.any() or not self.eigenvalues.any():
             return np.asarray(basis @ targets)
         # Free directions cost a trace, so that the shortest of several minimisers is the one chosen.
-        costs = np.maximum(self.eigenvalues / self.eigenvalues[-1], 1e-3 * len(basis) * EPS)
+        costs = np.maximum(self.eigenvalues / self.eigenvalues[-1], 1e-3 * len(basis) * EPSILON)
 
         def penalised(log_share: float) -> Array:
             share = np.exp(log_share)
@@ -112,7 +112,7 @@ class LazyClass:
             u = stretch * (q @ solve_triangular(r, targets[order], trans="T"))
             return np.asarray(u + basis @ (targets - u @ basis))
 
-        lowest = np.log(costs[0] * EPS)
+        lowest = np.log(costs[0] * EPSILON)
         if _norm(unrestricted := penalised(lowest)) <= radius:
             return unrestricted
         if _norm(shortest := penalised(0)) >= radius:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import erfcx
 
-from ._arrays import Array, positive, real, require
+from .._inputs import Array, finite_array, positive_array, require
 from ._quadrature import LOG_ROOT_2PI, log_integral
 
 
@@ -15,7 +15,9 @@ def log_tent_moment(centre: ArrayLike, width: ArrayLike, power: ArrayLike) -> Ar
     Here and in ``log_tent_overlap`` the error is about 1e-12 of the larger of 1 and the logarithm, plus a
     rounding error of about ``1e-16 * abs(centre)``.
     """
-    args = np.broadcast_arrays(real("centre", centre), positive("width", width), positive("power", power))
+    args = np.broadcast_arrays(
+        finite_array(centre, "centre"), positive_array(width, "width"), positive_array(power, "power")
+    )
     s, w, p = (arg.ravel() for arg in args)
     edges = np.broadcast_to([-1.0, 1.0, 0.0], (len(s), 3))
     return log_integral(_log_weighted_tent, edges, (s, w, p), bool(np.any(p % 1))).reshape(args[0].shape)[()]
@@ -29,10 +31,13 @@ def log_tent_overlap(
     ``U`` and ``V`` are standard normal with the given correlation, which may be 1 or -1. The result is
     ``-inf`` if the tents never meet. The arguments broadcast, and scalars give a scalar.
     """
-    correlation = real("correlation", correlation)
-    require("correlation", correlation, np.abs(correlation) <= 1, "between -1 and 1")
+    correlation = finite_array(correlation, "correlation")
+    require(correlation, "correlation", np.abs(correlation) <= 1, "between -1 and 1")
     args = np.broadcast_arrays(
-        real("centre1", centre1), real("centre2", centre2), positive("width", width), correlation
+        finite_array(centre1, "centre1"),
+        finite_array(centre2, "centre2"),
+        positive_array(width, "width"),
+        correlation,
     )
     s1, s2, w, rho = (arg.ravel() for arg in args)
     s2, rho = np.where(rho < 0, -s2, s2), np.abs(rho)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import EPS, Array, frozen, real, require, whole
+from .._inputs import EPSILON, Array, finite_array, frozen, require, whole
 from .bounds import residual_dim_for
 from .decoder import Decoder
 from .risk import log_excess_risk, log_excess_risk_bounds
@@ -77,7 +77,7 @@ class Memory:
         """
         gone = np.zeros(len(self), dtype=bool)
         for index in indices if isinstance(indices, Iterable) else [indices]:
-            if whole("a fact's index", index, 0) >= len(self):
+            if whole(index, "a fact's index", 0) >= len(self):
                 raise ValueError(f"there is no fact {index}: the {len(self)} facts are numbered from 0")
             gone[index] = True
         old, units = self.decoder, np.repeat(gone, 3)
@@ -115,7 +115,7 @@ def implant(
     that recall, ``CollisionError`` is raised instead.
     """
     locations = teacher._inputs(locations, "locations")
-    values = real("values", values, (len(locations),))
+    values = finite_array(values, "values", (len(locations),))
     split = split_decoder(teacher, residual_dim, rho=rho, length=locations.shape[1])
     _refuse_repeats(locations)
     rank, d, gamma = len(teacher.w), locations.shape[2], float(teacher.gate(np.array([rho], dtype=float))[0])
@@ -123,10 +123,10 @@ def implant(
     directions, norms, width = geometry(codes, abs(gamma))
     rule = teacher(locations)
     residuals = values - rule
-    require("residuals", residuals, np.abs(residuals) < 1e290 * min(width, 1), "small enough not to overflow")
+    require(residuals, "residuals", np.abs(residuals) < 1e290 * min(width, 1), "small enough not to overflow")
 
     # A generous estimate of the rounding error, in half-widths, of any tent's three units at each location.
-    noise = 4 * EPS * np.sqrt(d + 16) * (1 + abs(gamma) * np.linalg.norm(locations[:, 0], axis=1) / width)
+    noise = 4 * EPSILON * np.sqrt(d + 16) * (1 + abs(gamma) * np.linalg.norm(locations[:, 0], axis=1) / width)
     if np.any(noise > TOLERANCE / 4):
         raise ValueError(
             f"location {noise.argmax()} is too large for rounding to resolve its tent: rescale the tokens"
@@ -147,9 +147,8 @@ def _refuse_repeats(locations: Array) -> None:
     for nu, location in enumerate(locations):
         mu = seen.setdefault(sha256((location[0] + 0.0).tobytes()).digest(), nu)  # Adding 0 turns -0 into 0.
         if mu != nu:
-            cause = (
-                "location" if np.array_equal(locations[mu], location) else "first token, which fixes the code"
-            )
+            same = np.array_equal(locations[mu], location)
+            cause = "location" if same else "first token, which fixes the code"
             message = (
                 f"facts {mu} and {nu} have the same {cause}: no residual dimension separates a repeated code"
             )
@@ -176,17 +175,11 @@ def _refuse_collisions(
     named = sorted({(min(pair), max(pair)) for pair in pairs})
     names = "; ".join(f"{mu} and {nu}" for mu, nu in named[:10]) + ("; and more" if len(named) > 10 else "")
     cause = (
-        "one's tent covers the other's code"
-        if covered
-        else "rounding in one's tent would swamp the other's value"
+        "one's tent covers the other's code" if covered else "rounding in one's tent would swamp the other"
     )
     dim, enough = directions.shape[1], residual_dim_for(len(norms))
     suggested = enough if enough > dim else 2 * dim
-    caveat = (
-        ""
-        if enough > dim
-        else f" Gaussian locations rarely collide past {enough}, so these may be too alike."
-    )
+    caveat = f" Gaussian locations rarely collide past {enough}, so these may be too alike." * (enough <= dim)
     raise CollisionError(
         f"facts {names} collide at residual dimension {dim}: {cause}. Try residual_dim={suggested}, "
         f"with tokens that leave that many dimensions free of the teacher.{caveat}",
@@ -212,7 +205,7 @@ def audit(decoder: Decoder, residual_dim: int) -> Audit:
     A tent's middle threshold times its input weights is its code. The paper's deletion leaves both in place.
     """
     heads = len(decoder.w)
-    if len(decoder.alpha) % 3 or whole("residual_dim", residual_dim, 1) > heads:
+    if len(decoder.alpha) % 3 or whole(residual_dim, "residual_dim") > heads:
         raise ValueError(f"{decoder} does not hold tents of three units on {residual_dim} residual heads")
     codes = decoder.tau[1::3, None] * decoder.b[1::3, heads - residual_dim :]
     residuals = decoder.alpha[::3] * (decoder.tau[1::3] - decoder.tau[::3])

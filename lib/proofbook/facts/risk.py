@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
-from ._arrays import Array, chunks, real
+from .._inputs import Array, chunks, finite_array
 from ._quadrature import LOG_ROOT_2PI
 from .masses import log_tent_moment, log_tent_overlap
 from .tents import cosine_blocks, geometry
@@ -33,8 +33,8 @@ def log_fact_gram(codes: ArrayLike, scale: float = 1.0) -> Array:
 
 def _stored(codes: ArrayLike, residuals: ArrayLike) -> tuple[Array, Array, Array]:
     """Return the codes of the facts with a nonzero residual, and those residuals' logarithms and signs."""
-    codes = real("codes", codes, ("m", "d"))
-    residuals = real("residuals", residuals, (len(codes),))
+    codes = finite_array(codes, "codes", ("m", "d"))
+    residuals = finite_array(residuals, "residuals", (len(codes),))
     kept = residuals != 0
     return codes[kept], np.log(np.abs(residuals[kept])), np.sign(residuals[kept])
 
@@ -90,8 +90,7 @@ def _log_ceiling(s1: Array, s2: Array, width: float, rho: Array) -> Array:
         variance = np.where(np.abs(rho) < 1 - 1e-6, 1 - rho**2, np.nan)
         total = -2 * LOG_ROOT_2PI - np.log(variance) / 2
         for s, point, slope in ((s1, u, (u - rho * v) / variance), (s2, v, (v - rho * u) / variance)):
-            z = (
-                np.abs(slope) * width
-            )  # A tent's Laplace transform about its centre is w (2 sinh(z / 2) / z)**2.
+            # A tent's Laplace transform about its centre is w (2 sinh(z / 2) / z)**2.
+            z = np.abs(slope) * width
             total += slope * (point / 2 - s) + np.log(width) + z + 2 * np.log(-np.expm1(-z) / z)
     return np.asarray(total)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ._arrays import EPS, Array, real, whole
+from .._inputs import EPSILON, Array, finite_array, whole
 from .decoder import Decoder, Gate
 
 MAX_DIMENSION = 16_000  # The complete basis then takes 2 GB.
@@ -28,7 +28,7 @@ def random_teacher(
     Draw inputs from another seed, or from the same generator: the same seed would repeat these vectors as
     tokens, and their codes would be 0.
     """
-    d, length, rank = whole("d", d, 1), whole("length", length, 2), whole("rank", rank, 1)
+    d, length, rank = whole(d, "d"), whole(length, "length", 2), whole(rank, "rank")
     rng = np.random.default_rng(rng)
     content, w = rng.standard_normal((3, rank, d)), rng.standard_normal(rank)
     position = rng.standard_normal((3, rank, length)) if positional else np.zeros((3, rank, length))
@@ -40,7 +40,7 @@ def token_shape(decoder: Decoder, length: int | None) -> tuple[int, int]:
     """Return ``(L, d)``, from the decoder or from ``length``."""
     if length is None and decoder.length is None:
         raise ValueError("the weights fix only d + L: give length, here or when building the decoder")
-    length = whole("length", decoder.length if length is None else length, 2)
+    length = whole(decoder.length if length is None else length, "length", 2)
     if decoder.length not in (None, length) or length >= decoder.q.shape[1]:
         raise ValueError(f"length {length} does not fit {decoder}, whose length is {decoder.length}")
     return length, decoder.q.shape[1] - length
@@ -56,7 +56,7 @@ def _rotation(teacher: Decoder, length: int | None, complete: bool) -> tuple[Arr
     vectors = np.vstack([teacher.q, teacher.k, teacher.v])[:, :d]
     sizes = np.abs(vectors).max(axis=1, keepdims=True)  # A short vector spans as much as a long one.
     _, singular, rows = np.linalg.svd(vectors / np.where(sizes > 0, sizes, 1), full_matrices=complete)
-    return rows, int(np.sum(singular > max(vectors.shape) * EPS * singular.max(initial=0)))
+    return rows, int(np.sum(singular > max(vectors.shape) * EPSILON * singular.max(initial=0)))
 
 
 def content_basis(teacher: Decoder, *, length: int | None = None) -> Array:
@@ -73,7 +73,7 @@ def residual_basis(teacher: Decoder, residual_dim: int | None = None, *, length:
     """
     rows, rank = _rotation(teacher, length, complete=True)
     room = len(rows) - rank
-    wanted = max(room, 1) if residual_dim is None else whole("residual_dim", residual_dim, 1)
+    wanted = max(room, 1) if residual_dim is None else whole(residual_dim, "residual_dim")
     if wanted > room:
         raise ValueError(
             f"a residual dimension of {wanted} is too large: the teacher uses {rank} of the d = {len(rows)} "
@@ -97,7 +97,7 @@ def split_decoder(
     """
     if len(teacher.alpha):
         raise ValueError(f"a teacher has no ReLU units, but this one has {len(teacher.alpha)}")
-    at_zero, gamma = teacher.gate(np.array([0.0, float(real("rho", rho, ()))]))
+    at_zero, gamma = teacher.gate(np.array([0.0, float(finite_array(rho, "rho", ()))]))
     if at_zero != 0:
         raise ValueError(
             f"the gate must have ψ(0) = 0 for a head to select one position, but ψ(0) = {at_zero}"
@@ -109,7 +109,7 @@ def split_decoder(
     length, d = token_shape(teacher, length)
     basis = residual_basis(teacher, residual_dim, length=length)
     rank, used = len(teacher.w), len(teacher.w) + len(basis)
-    extra = (used if heads is None else whole("heads", heads, used)) - rank
+    extra = (used if heads is None else whole(heads, "heads", used)) - rank
     q, k, v = (np.pad(rows, [(0, extra), (0, 0)]) for rows in (teacher.q, teacher.k, teacher.v))
     q[rank:used, -1], k[rank:used, d], v[rank:used, :d] = 1, rho, basis
     return replace(

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, Indices, chunks, positive, real, require
+from .._inputs import Array, Indices, chunks, finite_array, positive, positive_array, require, whole
 
 
 def tent(t: ArrayLike, centre: ArrayLike, width: ArrayLike) -> Array:
@@ -17,26 +17,23 @@ def tent(t: ArrayLike, centre: ArrayLike, width: ArrayLike) -> Array:
 
     ``width`` is the half-width. Unlike a sum of three ReLUs, this form is exactly 0 on both sides.
     """
-    return np.maximum(0, 1 - np.abs(real("t", t) - real("centre", centre)) / positive("width", width))
+    return np.maximum(
+        0, 1 - np.abs(finite_array(t, "t") - finite_array(centre, "centre")) / positive_array(width, "width")
+    )
 
 
 def geometry(codes: ArrayLike, scale: float) -> tuple[Array, Array, float]:
     """Return the codes' directions, their norms, and the half-width ``scale * sqrt(d) / 8`` of eq. 55."""
-    codes = real("codes", codes, ("m", "d"))
+    codes = finite_array(codes, "codes", ("m", "d"))
     norms = np.sqrt(np.einsum("ij,ij->i", codes, codes))
-    require(
-        "code_norms",
-        norms,
-        (norms > 0) & (norms < np.inf),
-        "positive and finite for a tent to have a direction",
-    )
-    return codes / norms[:, None], norms, float(positive("scale", scale, ()) * np.sqrt(codes.shape[1]) / 8)
+    require(norms, "code_norms", (norms > 0) & (norms < np.inf), "positive and finite to give a direction")
+    return codes / norms[:, None], norms, float(positive(scale, "scale") * np.sqrt(codes.shape[1]) / 8)
 
 
 def localisers(codes: ArrayLike, points: ArrayLike, scale: float = 1.0) -> Array:
     """Return ``b_mu(z)`` of eq. 56, with a row for each of the ``(n, d)`` points, a column for each code."""
     directions, norms, width = geometry(codes, scale)
-    return tent(real("points", points, ("n", directions.shape[1])) @ directions.T, norms, width)
+    return tent(finite_array(points, "points", ("n", directions.shape[1])) @ directions.T, norms, width)
 
 
 def cosine_blocks(directions: Array) -> Iterator[tuple[slice, Array]]:
@@ -47,7 +44,7 @@ def cosine_blocks(directions: Array) -> Iterator[tuple[slice, Array]]:
 
 def separation_event(codes: ArrayLike, scale: float = 1.0) -> bool:
     """Say whether the event ``E_geo`` of eq. 52 holds. It is far stronger than ``tents_interpolate``."""
-    codes = real("codes", codes, ("m", "d"))
+    codes = finite_array(codes, "codes", ("m", "d"))
     if not codes.any(axis=1).all():
         return False
     directions, norms, width = geometry(codes, scale)
@@ -58,6 +55,12 @@ def separation_event(codes: ArrayLike, scale: float = 1.0) -> bool:
         if np.any(np.abs(cosines) * np.maximum.outer(norms[rows], norms[rows.start :]) > width):
             return False
     return True
+
+
+def crowded_codes(m: int, d: int) -> Array:
+    """Return the closest ``m <= d`` codes that ``E_geo`` allows at scale 1: norms ``6w`` and cosines 1/6."""
+    directions = np.linalg.cholesky(np.eye(whole(m, "m", 1, whole(d, "d"))) * 5 / 6 + 1 / 6)
+    return np.asarray(6 * np.sqrt(d) / 8 * np.pad(directions, [(0, 0), (0, d - m)]))
 
 
 def approaches(directions: Array, norms: Array, reach: float) -> Iterator[tuple[Indices, Indices, Array]]:

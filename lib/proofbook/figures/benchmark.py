@@ -80,13 +80,7 @@ def anchor_figure(results: Iterable[Result]) -> Figure:
     pairs = [result for result in chosen if result.cell.level in matched]
     for kind, (left, right) in zip(kinds, rows, strict=True):
         metric = f"r_anc_{kind}"
-        _curves(
-            left,
-            anchored,
-            metric,
-            lambda c: f"$s$ = {c.level}",
-            scale=lambda c: (c.m * c.n / c.level**3) ** 0.5 / 2,
-        )
+        _curves(left, anchored, metric, lambda c: f"$s$ = {c.level}", scale=_anchor_scale)
         left.set(xlabel=_TASKS, ylabel=r"$R_\mathrm{anc}\sqrt{mn}\,/\,(d\,s^{3/2})$", title=_STARTS[kind])
         _curves(right, pairs, metric, lambda c: f"{c.family}, $s$ = {c.level}", first=2, step=2)
         right.set(xlabel=_TASKS, ylabel=r"$R_\mathrm{anc}$", title=_STARTS[kind])
@@ -97,6 +91,10 @@ def anchor_figure(results: Iterable[Result]) -> Figure:
             axes.set_ylim(0, max(top for k, top in tops.items() if (k == "uniform") == (kind == "uniform")))
         _legend(column[0], loc="upper right", ncols=2)
     return figure
+
+
+def _anchor_scale(cell: Cell) -> float:
+    return float(np.sqrt(cell.m * cell.n / cell.level**3) / 2)
 
 
 def predictive_figure(results: Iterable[Result]) -> Figure:
@@ -151,12 +149,10 @@ def _select(results: Iterable[Result], suite: str) -> list[Result]:
     return chosen
 
 
-def _panels(
-    chosen: list[Result], columns: int, rows: int = 1, height: float = 3.5, **options: Any
-) -> tuple[Figure, Any]:
+def _panels(chosen: list[Result], columns: int, rows: int = 1, height: float = 3.5) -> tuple[Figure, Any]:
     notes = textwrap.wrap("; ".join(warnings(chosen)), 125)
     size = (8.6, height + 2.8 * (rows - 1) + 0.2 * len(notes))
-    figure, axes = plt.subplots(rows, columns, figsize=size, layout="constrained", squeeze=False, **options)
+    figure, axes = plt.subplots(rows, columns, figsize=size, layout="constrained", squeeze=False)
     if notes:
         figure.supxlabel("Note: " + "\n".join(notes), fontsize="small", color="0.25")
     return figure, axes
@@ -196,13 +192,8 @@ def _curves(
 
 
 def _style(index: int) -> dict[str, Any]:
-    dashes = ("-", "--", "-.", ":")[index % 4]
-    return {
-        "color": f"C{index}",
-        "marker": _MARKERS[index % len(_MARKERS)],
-        "linestyle": dashes,
-        "markersize": 4.5,
-    }
+    marker, dashes = _MARKERS[index % len(_MARKERS)], ("-", "--", "-.", ":")[index % 4]
+    return {"color": f"C{index}", "marker": marker, "linestyle": dashes, "markersize": 4.5}
 
 
 def _guide(axes: Axes, x: Any, y: Any, offset: float = 1) -> None:

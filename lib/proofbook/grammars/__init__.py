@@ -7,7 +7,6 @@ from .fitting import Fit, FitWarning, StandardErrors, fit
 from .grammar import Grammar, Hardness, Sample
 from .likelihood import component_log_densities, full_log_likelihood, log_likelihood, responsibilities
 from .optimum import Prior
-from .programs import compose
 from .rates import contraction_rate, design_event_probability
 from .symmetry import automorphisms, best_relabelling, quotient_distance
 from .tasks import Tasks, reduce_tasks, sample_tasks
@@ -24,7 +23,6 @@ __all__ = [
     "automorphisms",
     "best_relabelling",
     "component_log_densities",
-    "compose",
     "contraction_rate",
     "design_event_probability",
     "duplicated_chi2",

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._inputs import Array, Seed, at_least, finite_array, positive, whole
+from .._inputs import Array, Seed, at_least, chunks, finite_array, positive, whole
 from .grammar import Grammar
 from .likelihood import mix
 
@@ -62,9 +62,9 @@ def mean_hellinger2(
     generator, each = np.random.default_rng(rng), -(-whole(draws, "draws") // len(roots))
     nodes, masses = _normal_rule(step=1 / 8, reach=9) if p * q == 1 else (None, np.full(each, 1 / each))
 
-    total, step = 0.0, max(1, _CHUNK_NUMBERS // (len(masses) * max(len(weights), p * q)))
-    for start in range(0, len(roots), step):
-        chunk = roots[start : start + step]
+    total = 0.0
+    for rows in chunks(len(roots), len(masses) * max(len(weights), p * q), block=_CHUNK_NUMBERS):
+        chunk = roots[rows]
         noise = generator.standard_normal((len(chunk), p * q, each)) if nodes is None else nodes[None]
         for weight, centre in zip(weights, operators, strict=True):
             gaps = ((operators - centre)[:, None] @ chunk).reshape(len(weights), len(chunk), 1, p * q)

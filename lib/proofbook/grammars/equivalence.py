@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from ._inputs import Array, Indices, positive
+from .._inputs import Array, Indices, positive
 from .grammar import Grammar
 from .programs import Language, flanks, operators_of
 from .solving import Candidates, orbit_keys, refine, solving_order

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._inputs import Array, finite_array, positive
+from .._inputs import Array, finite_array, positive
 from .grammar import Grammar
 from .programs import Program
 
@@ -25,9 +25,10 @@ def local_exponent(
     second. The second has no cancellation, so higher moments come later. All are polynomials in ``t``, and
     a coefficient counts as 0 if it is below ``tolerance`` times the size of the terms that made it.
     """
-    steps, tolerance = finite_array(direction, "direction"), positive(tolerance, "tolerance")
-    if steps.shape != grammar.modules.shape:
-        raise ValueError(f"direction has shape {steps.shape}, but the modules have {grammar.modules.shape}")
+    steps, tolerance = (
+        finite_array(direction, "direction", grammar.modules.shape),
+        positive(tolerance, "tolerance"),
+    )
     weights = grammar.weights
     rates = finite_array(0 * weights if weight_direction is None else weight_direction, "weight_direction")
     if rates.shape != weights.shape or abs(rates.sum()) > tolerance * abs(rates).sum():

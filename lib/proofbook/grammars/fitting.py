@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._inputs import Array, Seed, whole
+from .._inputs import Array, Seed, whole
 from .evolution import TIE
 from .grammar import Grammar, Hardness
 from .likelihood import full_log_likelihood, log_likelihood, responsibilities

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._inputs import EPSILON, Array, Indices, Seed, at_least, finite_array, read_only, whole
+from .._inputs import EPSILON, Array, Indices, Seed, at_least, chunks, finite_array, frozen, whole
 from .programs import (
     Language,
     Program,
@@ -74,9 +74,8 @@ class Grammar:
         library = _as_modules(modules)
         programs = as_language(language, len(library))
         require_composable(programs, library.shape[1:])
-        object.__setattr__(self, "language", programs)
-        object.__setattr__(self, "weights", read_only(as_weights(weights, programs)))
-        object.__setattr__(self, "modules", read_only(library))
+        weights = as_weights(weights, programs)
+        vars(self).update(language=programs, weights=frozen(weights), modules=frozen(library))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Grammar) and self._arguments() == other._arguments()
@@ -93,7 +92,7 @@ class Grammar:
     @cached_property
     def operators(self) -> Array:
         """The composed operator of each program: ``(K, d, d)``."""
-        return read_only(operators_of(self.language, self.modules))
+        return frozen(operators_of(self.language, self.modules))
 
     def jacobian(self) -> Array:
         """Return the unweighted derivative of the operators in the modules (eq. 48).
@@ -158,8 +157,7 @@ class Grammar:
         programs = generator.choice(len(self.language), size=tasks, p=self.weights)
         inputs = generator.standard_normal((*shape, self.modules.shape[2]))
         outputs = generator.normal(0, noise, (*shape, self.modules.shape[1]))
-        for start in range(0, tasks, 2**14):
-            rows = slice(start, start + 2**14)
+        for rows in chunks(tasks, examples, block=2**18):
             outputs[rows] += inputs[rows] @ self.operators[programs[rows]].mT
         return Sample(programs, inputs, outputs)
 

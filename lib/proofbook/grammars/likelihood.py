@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._inputs import Array, finite_array, positive
+from .._inputs import Array, chunks, finite_array, positive
 from .grammar import Grammar
 from .tasks import Tasks, as_tasks
 
@@ -14,9 +14,7 @@ def component_log_densities(operators: Any, tasks: Tasks, sigma: float) -> Array
 
     ``operators`` has shape ``(K, outputs, features)``.
     """
-    means, shape = finite_array(operators, "operators"), as_tasks(tasks).estimates.shape[1:]
-    if means.shape[1:] != shape:
-        raise ValueError(f"the operators have shape {means.shape}, but the tasks need a stack of {shape}")
+    means = finite_array(operators, "operators", ("K", *as_tasks(tasks).estimates.shape[1:]))
     sigma = positive(sigma, "sigma")
     return (reduced_constants(tasks, sigma) - misfits(means, tasks) / (2 * sigma**2)).T
 
@@ -53,9 +51,7 @@ def whitened_errors(operators: Array, tasks: Tasks, rows: slice) -> Array:
 def misfits(operators: Array, tasks: Tasks) -> Array:
     """Return ``tr((Ŵ - A) G (Ŵ - A)')``: ``(K, m)``. Expanding the square would cancel when noise is low."""
     table = np.empty((len(operators), len(tasks)))
-    step = max(64, 2**16 // max(1, operators.size))
-    for start in range(0, len(tasks), step):
-        rows = slice(start, start + step)
+    for rows in chunks(len(tasks), operators.size, block=2**16, least=64):
         errors = whitened_errors(operators, tasks, rows)
         np.einsum("kabi,kabi->ki", errors, errors, out=table[:, rows])
     return table

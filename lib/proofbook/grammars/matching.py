@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import kl_div
 
-from ._inputs import Array, Indices
+from .._inputs import Array, Indices
 from .mixtures import Mixture, Population
 from .programs import operators_of
 from .solving import Candidates, orbit_keys, refine, solving_order
@@ -47,7 +47,9 @@ def candidate_libraries(
     costs, done = np.zeros(1), []
     for k, slots in steps:
         beam = beam.extend(k, slots, count + 1, keys, reusable=count)
-        beam.solve(language[k], slots, centres[beam.assignments[:, k]], generator)
+        wanted, skipped = centres[beam.assignments[:, k]], beam.assignments[:, k] == count
+        wanted[skipped] = generator.normal(0, np.median(abs(centres)) + 1e-9, wanted[skipped].shape)
+        beam.solve(language[k], slots, wanted, generator)
         done.append(k)
         part = tuple(language[j] for j in done)
         # A few steps for every candidate, and more for those that look best.
@@ -60,10 +62,11 @@ def candidate_libraries(
             if target.bound is not None:
                 moves = operators_of(part, target.clip(modules)) - operators_of(part, modules)
                 costs += ((moves @ roots[chosen]) ** 2).sum(axis=(1, 2, 3)) / 2
+            # Until some program tests a library it fits exactly, and any cut among such is blind.
+            untested = costs < costs.min() + 0.1
             costs += pair_costs[done, chosen].sum(axis=1) + skip_costs[(chosen == count).sum(axis=1)]
-            # Until some program tests the library, the candidates tie, and any cut among them is blind.
-            tied = min(int(np.count_nonzero(costs < costs.min() + 0.1)), 8 * width)
-            best = np.argsort(costs, kind="stable")[: max(keep, tied)]
+            best = np.argsort(costs, kind="stable")
+            best = np.append(best[:keep], best[keep:][untested[best[keep:]]][: 7 * width])
             beam, costs = beam._replace(modules=modules).take(best), costs[best]
 
     assignments, modules, _ = beam

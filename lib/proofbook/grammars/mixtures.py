@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._inputs import Array, Indices
+from .._inputs import Array, Indices
 from .likelihood import misfits, mix
 from .optimum import Target
 from .programs import operators_of

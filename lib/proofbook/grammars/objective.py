@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
-from ._inputs import Array, positive
+from .._inputs import Array, chunks, positive
 from .likelihood import misfits, mix, reduced_constants, residual_log_densities, whitened_errors
 from .programs import (
     as_language,
@@ -18,8 +18,6 @@ from .programs import (
     symbol_count,
 )
 from .tasks import Tasks, as_tasks
-
-_CHUNK_NUMBERS = 2**18
 
 
 class Objective:
@@ -132,9 +130,7 @@ class Objective:
         size, width = p * q, p * q + 2
         value, slopes, grams = self._offset(sigma), np.zeros((count, width)), np.zeros((count, q * q))
         own, cross = np.zeros((count, width, width)), np.zeros((count * width,) * 2)
-        step = max(64, _CHUNK_NUMBERS // (count * width))
-        for start in range(0, len(self.tasks), step):
-            rows = slice(start, start + step)
+        for rows in chunks(len(self.tasks), count * width, block=2**18, least=64):
             errors = whitened_errors(operators, self.tasks, rows) / sigma**2
             scores = np.ones((count, width, errors.shape[-1]))
             pulls = np.einsum("kabi,cbi->kaci", errors, self.tasks._whitened[0][..., rows])

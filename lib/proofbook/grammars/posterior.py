@@ -7,7 +7,7 @@ from functools import cached_property, reduce
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._inputs import Array, Seed, finite_array, positive, whole
+from .._inputs import Array, Seed, finite_array, positive, whole
 from .programs import as_language, as_weights, symbol_count
 from .tasks import Tasks, as_tasks
 
@@ -246,9 +246,8 @@ def laplace(posterior: DiagonalPosterior, starts: ArrayLike, max_steps: int = 20
     The climb is a projected Newton method with a line search. It takes the absolute value of each curvature
     to choose a direction; the Hessian that is returned is the exact one.
     """
-    points = finite_array(starts, "starts")
-    if points.ndim != 2 or points.shape[1] != posterior.size or not points.size:
-        raise ValueError(f"starts must have shape (restarts, {posterior.size}), not {points.shape}")
+    points = finite_array(starts, "starts", ("restarts", posterior.size))
+    whole(len(points), "the number of starts")
     limit = np.where(np.arange(posterior.size) < posterior.entries, posterior.bound, np.inf)
     points = points.clip(-limit, limit)
     converged = np.zeros(len(points), dtype=bool)

@@ -1,13 +1,13 @@
 """Programs, and the map from a library of modules to the operators that they compose (chapters A and C)."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import combinations
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._inputs import Array, finite_array, whole
+from .._inputs import Array, finite_array, whole
 
 Program: TypeAlias = tuple[int, ...]
 Language: TypeAlias = tuple[Program, ...]
@@ -66,34 +66,8 @@ def require_composable(language: Language, shape: tuple[int, ...]) -> None:
         )
 
 
-def compose(program: Iterable[int], modules: Any) -> Any:
-    """Return the operator ``A_z = A_{z_t} ... A_{z_1}``: the first symbol acts first (chapter A).
-
-    ``modules`` is an array ``(..., r, d, d)``, whose leading axes are kept, or a list of SymPy matrices or
-    matrix symbols. The empty program gives the identity.
-    """
-    if isinstance(modules, Sequence) and len(modules) and hasattr(modules[0], "is_Matrix"):
-        library, identity = modules, None
-    else:
-        array = np.asarray(modules)
-        if array.ndim < 3:
-            raise ValueError(f"modules must have shape (..., r, d, d), not {array.shape}")
-        array = array.astype(float) if array.dtype.kind in "biu" else array  # integers would wrap round
-        library = list(np.moveaxis(array, -3, 0))
-        identity = np.eye(array.shape[-1], dtype=array.dtype)
-    symbols = _as_program(program, len(library))
-    if not symbols:
-        if identity is None:
-            return library[0] ** 0
-        return np.broadcast_to(identity, library[0].shape[:-2] + identity.shape).copy()
-    product = library[symbols[0] - 1] * 1
-    for symbol in symbols[1:]:
-        product = library[symbol - 1] @ product
-    return product
-
-
 def _product(program: Program, modules: Array, size: int) -> Array:
-    """``compose`` without its checks, for inner loops; ``size`` is that of the empty product."""
+    """``A_z = A_{z_t} ... A_{z_1}``: the first symbol acts first. ``size`` is that of the empty product."""
     product = modules[..., program[0] - 1, :, :] if program else np.eye(size)
     for symbol in program[1:]:
         product = modules[..., symbol - 1, :, :] @ product

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtr, chdtrc
 
-from ._inputs import at_least, finite_array
+from .._inputs import at_least, finite_array, require
 
 
 def contraction_rate(k_eff: Any, r: Any, d: Any, m: Any, n: Any) -> Any:
@@ -21,6 +21,5 @@ def design_event_probability(n: Any, m: Any, delta: Any) -> Any:
     Each ``G`` is chi-squared on ``n`` degrees of freedom. Arrays broadcast.
     """
     n, m, delta = at_least(n, "n", 1), at_least(m, "m", 1), finite_array(delta, "delta")
-    if (outside := (delta <= 0) | (delta >= 1)).any():
-        raise ValueError(f"delta must lie strictly between 0 and 1, not {delta[outside][0]:g}")
+    require(delta, "delta", (delta > 0) & (delta < 1), "strictly between 0 and 1")
     return np.exp(m * np.log1p(-chdtr(n, (1 - delta) * n) - chdtrc(n, (1 + delta) * n)))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import gammaln, ndtri
 from scipy.stats import rankdata
 
-from ._inputs import Array, Seed, finite_array
+from .._inputs import Array, Seed, finite_array, whole
 from .posterior import DiagonalPosterior, joint_log_densities, normalise
 
 MAX_RHAT = 1.01
@@ -18,9 +18,8 @@ ARCHIVE_SIZE = 1024
 
 
 def _halves(draws: ArrayLike) -> Array:
-    values = finite_array(draws, "draws")
-    if values.ndim != 2 or values.shape[1] < 8:
-        raise ValueError(f"draws must have shape (chains, 8 or more), not {values.shape}")
+    values = finite_array(draws, "draws", ("chains", "length"))
+    whole(values.shape[1], "the length of the chains", 8)
     half = values.shape[1] // 2
     return np.concatenate([values[:, :half], values[:, -half:]])
 
@@ -106,13 +105,11 @@ def sample(
     or the next would exceed ``max_length``. No diagnostic can see a mode that no chain visits, so spread the
     starts, for instance over :func:`rearrangements`. No program may repeat a symbol.
     """
-    points = finite_array(starts, "starts")
-    if points.ndim != 2 or points.shape[1] != posterior.size or len(points) < 2:
-        raise ValueError(f"starts must have shape (2 or more, {posterior.size}), not {points.shape}")
+    points = finite_array(starts, "starts", ("chains", posterior.size))
+    whole(len(points), "the number of starts", 2)
     if (np.abs(points[:, : posterior.entries]) > posterior.bound).any():
         raise ValueError(f"the starts' diagonal entries must lie within the bound {posterior.bound}")
-    if not 8 <= length <= max_length:
-        raise ValueError(f"length must lie between 8 and max_length = {max_length}, not {length}")
+    whole(length, "length", 8, max_length)
     if posterior.counts.max() > 1:
         raise ValueError(f"the sampler needs programs that repeat no symbol, not {posterior.language}")
     walkers = _Walkers(posterior, points, np.random.default_rng(rng))

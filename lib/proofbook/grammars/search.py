@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ._inputs import Array
+from .._inputs import Array
 from .evolution import TIE, evolve, seeds
 from .matching import candidate_libraries
 from .mixtures import Mixture, Population

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._inputs import Array, Indices
+from .._inputs import Array, Indices
 from .programs import Language, Program, flanks, jacobian_of, operators_of
 from .symmetry import search_plan
 
@@ -51,17 +51,17 @@ class Candidates(NamedTuple):
     ) -> "Candidates":
         """Give program ``k`` each target still unused, and keep one assignment for each key.
 
-        A program with several new symbols does not fix them, so the first such makes copies to guess in.
+        Several new symbols, or one whose program takes the ``reusable`` target, call for copies to guess in.
         """
-        if len(slots) > 1 and not self.copies.any():
-            rows, copies = np.divmod(np.arange(_GUESSES * len(self.copies)), _GUESSES)
-            self = self.take(rows)._replace(copies=copies)
         unused = (self.assignments[:, :, None] != np.arange(targets)).all(axis=1)
         parents, choices = np.nonzero(unused | (np.arange(targets) == reusable))
-        assignments = self.assignments[parents]
-        assignments[:, k] = choices
-        kept = np.unique(keys(assignments) + self.copies[parents], return_index=True)[1]
-        return self.take(parents[kept])._replace(assignments=assignments[kept])
+        guessing = (len(slots) + (choices == reusable) > 1) & (self.copies[parents] == 0)
+        rows, numbers = np.nonzero(guessing[:, None] | (np.arange(_GUESSES) == 0))
+        parents = parents[rows]
+        assignments, copies = self.assignments[parents], self.copies[parents] + numbers
+        assignments[:, k] = choices[rows]
+        kept = np.unique(keys(assignments) + copies, return_index=True)[1]
+        return Candidates(assignments[kept], self.modules[parents[kept]], copies[kept])
 
     def solve(self, program: Program, slots: list[int], targets: Array, rng: np.random.Generator) -> None:
         """Guess the program's new modules, except in copy 0, and solve for the last if it occurs once."""

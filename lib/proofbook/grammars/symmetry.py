@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ._inputs import Indices
+from .._inputs import Indices
 from .grammar import Grammar
 from .programs import Language, as_language, symbol_count
 

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ._inputs import Array, Indices, Seed, finite_array, positive, read_only, real_array, whole
+from .._inputs import Array, Indices, Seed, chunks, finite_array, frozen, positive, real_array, whole
 from .grammar import Grammar
 
 # A feature this close in angle to the span of the earlier ones leaves two digits in the Gram matrix.
 _LEAST_ANGLE = 1e-7
-_CHUNK_NUMBERS = 2**19
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,20 +32,15 @@ class Tasks:
     counts: Indices
 
     def __post_init__(self) -> None:
-        shape = np.shape(self.estimates)
-        if len(shape) != 3:
-            raise ValueError(f"estimates must have shape (tasks, outputs, features), not {shape}")
-        m, _, q = shape
-        for name, wanted in {
-            "estimates": shape,
-            "grams": (m, q, q),
-            "residuals": (m,),
-            "counts": (m,),
-        }.items():
-            array = finite_array(getattr(self, name), name)
-            if array.shape != wanted:
-                raise ValueError(f"{name} have shape {array.shape}, but the estimates call for {wanted}")
-            object.__setattr__(self, name, read_only(array.astype(np.intp) if name == "counts" else array))
+        m, p, q = finite_array(self.estimates, "estimates", ("tasks", "outputs", "features")).shape
+        for name, shape in (
+            ("estimates", (m, p, q)),
+            ("grams", (m, q, q)),
+            ("residuals", (m,)),
+            ("counts", (m,)),
+        ):
+            array = finite_array(getattr(self, name), name, shape)
+            vars(self)[name] = frozen(array.astype(np.intp) if name == "counts" else array, copy=False)
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -71,9 +65,7 @@ class Tasks:
 
 def as_tasks(tasks: Any) -> Tasks:
     if not isinstance(tasks, Tasks):
-        raise ValueError(
-            f"tasks must come from reduce_tasks(inputs, outputs), not be a {type(tasks).__name__}"
-        )
+        raise ValueError(f"tasks must come from reduce_tasks, not be a {type(tasks).__name__}")
     return tasks
 
 
@@ -115,9 +107,8 @@ def _stacks(inputs: Any, outputs: Any) -> Iterator[tuple[Indices, Array, Array]]
                 )
             groups[len(x)].append(i)
     for n, members in groups.items():
-        step = max(1, _CHUNK_NUMBERS // (n * (x.shape[1] + y.shape[1])))
-        for start in range(0, len(members), step):
-            labels = np.array(members[start : start + step])
+        for rows in chunks(len(members), n * (x.shape[1] + y.shape[1]), block=2**19):
+            labels = np.array(members[rows])
             xs, ys = (side[labels] if stacked else [side[i] for i in labels] for side in (inputs, outputs))
             yield labels, real_array(xs, "inputs"), real_array(ys, "outputs").reshape(len(labels), n, -1)
 

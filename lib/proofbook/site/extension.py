@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -94,61 +95,43 @@ class Book:
             for tree in document.subtrees:
                 tree.items = [item for item in tree.items if item not in names]
             document.subtrees = [tree for tree in document.subtrees if tree.items]
-        for folder in (
-            app.outdir,
-            app.doctreedir,
-        ):  # an earlier build's pages and figures must not be published
+        for folder in app.outdir, app.doctreedir:  # an earlier build's pages must not be published
             shutil.rmtree(folder, ignore_errors=True)
             Path(folder).mkdir(parents=True)
 
     def read(self, app: Sphinx, env: Any, names: list[str]) -> None:
         """Render every page afresh, so that no badge goes stale and every warning recurs."""
         names[:] = sorted(env.found_docs)
-        config, paths = app.config, {name: Path(env.doc2path(name)) for name in names}
+        paths = {name: Path(env.doc2path(name)) for name in names}
         with _as_book_error():
-            pages = {
-                name: read_page(path) for name, path in paths.items() if path.suffix in (".md", ".ipynb")
-            }
+            pages = {n: read_page(path) for n, path in paths.items() if path.suffix in (".md", ".ipynb")}
+            notebooks = {name: path for name, path in paths.items() if path.suffix == ".ipynb"}
             if self.execute:
-                notebooks = {name: path for name, path in paths.items() if path.suffix == ".ipynb"}
                 pages |= execute_all(notebooks, Path(app.doctreedir).with_name(".executed"), _log.info)
-            apart, listed = Matcher(config.proofbook_apart), None
-            if config.proofbook_results:
-                listed = [
-                    c
-                    for c in listed_results(app.srcdir / config.proofbook_results)
-                    if not self.omitted(c.paper)
-                ]
-            self.ledger = build_ledger(
-                {name: page for name, page in pages.items() if not apart(name)}, listed
-            )
-            unchecked = [key for key, claim in self.ledger.items() if claim.status == "unchecked"]
-            if unchecked and config.proofbook_require_checks:
-                raise ValueError(f"these results are unchecked: {', '.join(unchecked)}")
-            ledger_page = next(
-                (
-                    n
-                    for n, p in pages.items()
-                    if any("\n<!-- proofbook: ledger" in f"\n{c.source}" for c in p.cells)
-                ),
-                None,
-            )
+            apart = Matcher(app.config.proofbook_apart)
+            self._judge(app, {name: page for name, page in pages.items() if not apart(name)})
+            texts = {name: "\n".join(["", *(c.source for c in page.cells)]) for name, page in pages.items()}
+            home = next((name for name, text in texts.items() if "\n<!-- proofbook: ledger" in text), None)
+
+            def address(name: str, claim: Claim) -> str:
+                return f"{app.builder.get_relative_uri(name, claim.page or home or name)}#{claim.id}"
 
             for name, page in pages.items():
-
-                def address(claim: Claim, name: str = name) -> str:
-                    return (
-                        f"{app.builder.get_relative_uri(name, claim.page or ledger_page or name)}#{claim.id}"
-                    )
-
                 ledger = self.ledger | (build_ledger({name: page}, strays=True) if apart(name) else {})
-                result = rendered(page, Context(ledger, name, address), self.omitted)
+                result = rendered(page, Context(ledger, name, partial(address, name)), self.omitted)
                 if any(self.omitted(marks(cell).get("part", "")) for cell in page.cells):
                     self.abridged.add(name)
-                is_notebook = paths[name].suffix == ".ipynb"
-                self.sources[name] = (
-                    nbformat.writes(result) if is_notebook else "\n\n".join(c.source for c in result.cells)
-                )
+                text = "\n\n".join(cell.source for cell in result.cells)
+                self.sources[name] = nbformat.writes(result) if name in notebooks else text
+
+    def _judge(self, app: Sphinx, pages: dict[str, Any]) -> None:
+        listed = None
+        if table := app.config.proofbook_results:
+            listed = [claim for claim in listed_results(app.srcdir / table) if not self.omitted(claim.paper)]
+        self.ledger = build_ledger(pages, listed)
+        unchecked = [key for key, claim in self.ledger.items() if claim.status == "unchecked"]
+        if unchecked and app.config.proofbook_require_checks:
+            raise ValueError(f"these results are unchecked: {', '.join(unchecked)}")
 
     def supply(self, app: Sphinx, name: str, source: list[str]) -> None:
         source[0] = self.sources.get(name, source[0])
@@ -158,20 +141,16 @@ class Book:
             for copy in Path(app.outdir, "_sources").glob(f"{name}.*"):
                 copy.write_text(self.sources[name], encoding="utf-8")
         if error is None and app.builder.format == "html":
-            records = json.dumps(
-                [claim.record() for claim in self.ledger.values()], indent=1, ensure_ascii=False
-            )
-            Path(app.outdir, "claims.json").write_text(records + "\n", encoding="utf-8")
+            records = [claim.record() for claim in self.ledger.values()]
+            text = json.dumps(records, indent=1, ensure_ascii=False)
+            Path(app.outdir, "claims.json").write_text(text + "\n", encoding="utf-8")
 
 
 def _drop_thebe(app: Sphinx, name: str, template: str, context: dict[str, Any], doctree: Any) -> None:
     """Jupyter Book declares Thebe's constants twice, which is a script error, even with Thebe off."""
     if not getattr(app.config, "html_theme_options", {}).get("launch_buttons", {}).get("thebe"):
-        context["script_files"][:] = [
-            script
-            for script in context["script_files"]
-            if "thebe" not in f"{script.filename} {script.attributes}".lower()
-        ]
+        scripts = context["script_files"]
+        scripts[:] = [s for s in scripts if "thebe" not in f"{s.filename} {s.attributes}".lower()]
 
 
 def connect(app: Sphinx) -> None:

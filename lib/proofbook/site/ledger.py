@@ -71,14 +71,8 @@ def listed_results(path: Path) -> list[Claim]:
         rows = list(csv.DictReader(file, delimiter="\t"))
     if not all(row.get("id") and row.get("kind") for row in rows):
         raise ValueError(f"{path.name} needs an id and a kind on every line, separated by a tab")
-    return [
-        Claim(
-            row["id"],
-            f"{row['kind']} {row['id'].partition('-')[2]}",
-            main_text=row.get("place") == "main text",
-        )
-        for row in rows
-    ]
+    titles = {row["id"]: f"{row['kind']} {row['id'].partition('-')[2]}" for row in rows}
+    return [Claim(row["id"], titles[row["id"]], main_text=row.get("place") == "main text") for row in rows]
 
 
 def build_ledger(
@@ -103,19 +97,14 @@ def build_ledger(
             if check["claim"] in ledger or not strays:
                 _boxed(ledger, check["claim"], f"{name}: evidence").checks.append(check)
     for claim in ledger.values():
-        cited = (link[3] for proof in claim.texts["proof"] for link in LINK.finditer(proof))
-        claim.depends_on = list(
-            dict.fromkeys(other for other in cited if other in ledger and other != claim.id)
-        )
+        cited = dict.fromkeys(link[3] for proof in claim.texts["proof"] for link in LINK.finditer(proof))
+        claim.depends_on = [other for other in cited if other in ledger and other != claim.id]
         _require_consistent(claim)
     try:
-        order = list(
-            TopologicalSorter({key: claim.depends_on for key, claim in ledger.items()}).static_order()
-        )
+        for key in TopologicalSorter({c.id: c.depends_on for c in ledger.values()}).static_order():
+            _judge(ledger[key], [ledger[other] for other in ledger[key].depends_on])
     except CycleError as error:
         raise ValueError(f"these proofs cite each other in a circle: {' → '.join(error.args[1])}") from None
-    for key in order:
-        _judge(ledger[key], [ledger[other] for other in ledger[key].depends_on])
     return ledger
 
 
@@ -151,9 +140,7 @@ def _require_consistent(claim: Claim) -> None:
 def _judge(claim: Claim, cited: list[Claim]) -> None:
     if not claim.checks:
         return
-    covers = {
-        check["covers"] for check in claim.checks if check["method"] in ("symbolic", "certified", "exact")
-    }
+    covers = {c["covers"] for c in claim.checks if c["method"] in ("symbolic", "certified", "exact")}
     covered = "statement" in covers or (claim.parts and all(f"part {part}" in covers for part in claim.parts))
     if claim.main_text and cited:
         claim.status = min((source.status for source in cited), key=STATUSES.index)

@@ -21,13 +21,9 @@ def read_page(path: Path) -> NotebookNode:
         if path.suffix == ".ipynb":
             return nbformat.reads(text, as_version=4)
         pieces = ["", *_CELL_BREAK.split(text)]
-        cells = zip(pieces[::2], pieces[1::2], strict=True)
-        return v4.new_notebook(
-            cells=[
-                v4.new_markdown_cell(body.strip("\n"), metadata=json.loads(tag or "{}"))
-                for tag, body in cells
-            ]
-        )
+        pairs = zip(pieces[::2], pieces[1::2], strict=True)
+        cells = [v4.new_markdown_cell(t.strip("\n"), metadata=json.loads(tag or "{}")) for tag, t in pairs]
+        return v4.new_notebook(cells=cells)
     except ValueError as error:
         raise ValueError(f"{path.name} holds invalid JSON: {error}") from None
 

@@ -43,9 +43,7 @@ def chromium() -> str:
 def print_site(site: Path, target: Path, browser: str) -> int:
     """Follow the site from its first page to its last, write the PDF, and return its number of pages."""
     root, writer, places = site.resolve().as_uri() + "/", PdfWriter(), {}
-    redirect = re.search(
-        r'Refresh" content="0; url=([^"]+)', (site / "index.html").read_text(encoding="utf-8")
-    )
+    redirect = re.search(r'Refresh" content="0; url=([^"]+)', (site / "index.html").read_text("utf-8"))
     address = root + (redirect[1] if redirect else "index.html")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=browser).new_page(color_scheme="light")
@@ -62,16 +60,11 @@ def print_site(site: Path, target: Path, browser: str) -> int:
                 header_template="<span></span>",
                 footer_template=_FOOTER,
             )
-            reader, first, name = (
-                PdfReader(io.BytesIO(printed)),
-                len(writer.pages),
-                address.replace(root, _INSIDE),
-            )
-            places[name] = first
+            reader, first = PdfReader(io.BytesIO(printed)), len(writer.pages)
+            places[name := address.replace(root, _INSIDE)] = first
             for anchor, destination in reader.named_destinations.items():
-                places[f"{name}#{anchor.lstrip('/')}"] = first + (
-                    reader.get_destination_page_number(destination) or 0
-                )
+                offset = reader.get_destination_page_number(destination) or 0
+                places[f"{name}#{anchor.lstrip('/')}"] = first + offset
             writer.append(reader)
             chapter = writer.add_outline_item(title, first, is_open=False)
             for heading, anchor in sections:
@@ -94,6 +87,5 @@ def _join_links(writer: PdfWriter, places: dict[str, int]) -> None:
                 del link["/A"]
                 number = places.get(address, places.get(address.partition("#")[0]))
                 if number is not None:
-                    link[NameObject("/Dest")] = ArrayObject(
-                        [writer.pages[number].indirect_reference, NameObject("/Fit")]
-                    )
+                    target = writer.pages[number].indirect_reference
+                    link[NameObject("/Dest")] = ArrayObject([target, NameObject("/Fit")])

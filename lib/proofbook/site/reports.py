@@ -35,20 +35,14 @@ def note(role: str, text: str, about: str = "") -> str:
 
 
 def _verdicts(claim: Claim) -> list[str]:
-    return [
-        badge(claim.status),
-        badge(claim.as_printed) or "ours" * (not claim.in_paper),
-        ", ".join(claim.methods),
-    ]
+    as_printed = badge(claim.as_printed) or "ours" * (not claim.in_paper)
+    return [badge(claim.status), as_printed, ", ".join(claim.methods)]
 
 
 def results(context: Context) -> str:
-    claims = sorted(
-        (c for c in context.ledger.values() if c.page == context.page), key=lambda c: not c.in_paper
-    )
-    return table(
-        "results", ["Result", "Status", "As printed", "Checks"], ([link(c), *_verdicts(c)] for c in claims)
-    )
+    claims = [claim for claim in context.ledger.values() if claim.page == context.page]
+    rows = ([link(c), *_verdicts(c)] for c in sorted(claims, key=lambda c: not c.in_paper))
+    return table("results", ["Result", "Status", "As printed", "Checks"], rows)
 
 
 def ledger(context: Context) -> str:
@@ -61,9 +55,8 @@ def ledger(context: Context) -> str:
 
     theirs = [claim for claim in context.ledger.values() if claim.in_paper]
     ours = [claim for claim in context.ledger.values() if not claim.in_paper]
-    text = (
-        f'<form class="proofbook-filters"></form>\n\n## The {len(theirs)} numbered results\n\n{rows(theirs)}'
-    )
+    text = '<form class="proofbook-filters"></form>'
+    text += f"\n\n## The {len(theirs)} numbered results\n\n{rows(theirs)}"
     return text + f"\n\n## The book's own {len(ours)} claims\n\n{rows(ours)}" * bool(ours)
 
 
@@ -94,20 +87,17 @@ def _notes(role: str) -> Callable[[Context], str]:
 
 
 def tightness(context: Context) -> str:
-    def row(claim: Claim, says: str, slack: str, setting: str, sharper: str = "", **_: object) -> list[str]:
+    def row(claim: Claim, check: dict[str, str]) -> list[str]:
+        sharper = check.get("sharper")
         if sharper and sharper not in context.ledger:
             raise ValueError(f"{claim.id}: a check names the sharper result {sharper}, which has no box")
         better = f"Sharper: {link(context.ledger[sharper])}." if sharper else ""
         name = f"[{claim.number if claim.in_paper else claim.title}](#{claim.id})"
-        return [name, f"{says}<br><small>Setting: {setting}. {better}</small>", slack]
+        text = f"{check['says']}<br><small>Setting: {check['setting']}. {better}</small>"
+        return [name, text, check["slack"]]
 
     def rows(claims: list[Claim]) -> list[list[str]]:
-        return [
-            row(c, **{k: v for k, v in check.items() if k != "claim"})
-            for c in claims
-            for check in c.checks
-            if "setting" in check
-        ]
+        return [row(claim, check) for claim in claims for check in claim.checks if "setting" in check]
 
     return "\n\n".join(
         f"## The {paper} paper\n\n" + table("tightness", ["Result", "Inequality", "Slack"], rows(claims))

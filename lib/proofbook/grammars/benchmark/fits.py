@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from ..._inputs import Array
 from .. import Grammar, Tasks, sample_tasks
-from .._inputs import Array
 from ..posterior import (
     DiagonalPosterior,
     Laplace,
@@ -31,9 +31,8 @@ def posterior_of(cell: Cell, tasks: Tasks, sigma: float) -> DiagonalPosterior:
     if cell.suite not in ("regular", "anchors"):
         raise ValueError(f"{cell.name} has its posterior on a grid, with no diagonal model")
     truth = cell.grammar()
-    return DiagonalPosterior(
-        truth.language, tasks, sigma, None if cell.family == "regular" else truth.weights
-    )
+    weights = None if cell.family == "regular" else truth.weights
+    return DiagonalPosterior(truth.language, tasks, sigma, weights)
 
 
 def starting_points(cell: Cell, posterior: DiagonalPosterior, kind: str, rng: np.random.Generator) -> Array:
@@ -71,10 +70,8 @@ def bank_hellinger2(truth: Grammar, weights: Array, operators: Array, bank: Task
     true_logs = normalise(joint_log_densities(truth.weights, true_operators, statistics))[1]
     statistics = np.vstack([statistics, true_logs])
     extra = np.stack([np.log(weights), -np.ones_like(weights)], axis=-1)
-    estimates = []
-    for chunk in np.array_split(
-        np.concatenate([-(operators**2) / 2, operators, extra], axis=2), 1 + len(weights) // 8
-    ):
+    estimates, coefficients = [], np.concatenate([-(operators**2) / 2, operators, extra], axis=2)
+    for chunk in np.array_split(coefficients, 1 + len(weights) // 8):
         logs = chunk @ statistics
         ratios = np.exp(logs.clip(-200, 200, out=logs), out=logs).sum(axis=1)
         estimates.append(((np.sqrt(ratios) - 1) ** 2).mean(axis=1) / 2)
@@ -87,11 +84,8 @@ def radius(errors: Array) -> float:
 
 
 def _warnings(fit: Laplace, suffix: str = "") -> dict[str, float]:
-    flags = {
-        "indefinite": not fit.positive_definite,
-        "at_bound": fit.at_bound,
-        "unconverged": not fit.converged,
-    }
+    flags = {"indefinite": not fit.positive_definite, "at_bound": fit.at_bound}
+    flags["unconverged"] = not fit.converged
     return {name + suffix: flag for name, flag in flags.items()}
 
 
@@ -107,11 +101,8 @@ def regular_metrics(
     bank, _ = sample_tasks(truth, BANK_SIZE, cell.n, settings.sigma, substream(seed, replication, "bank"))
     weights, diagonals = posterior.unpack(points)
     hellinger2 = bank_hellinger2(truth, weights, posterior.operators(diagonals), bank, settings.sigma)
-    return {
-        "r_pred": radius(hellinger2) ** 0.5,
-        "r_str": radius(distances(cell, posterior, points)),
-        **_warnings(fit),
-    }
+    errors = distances(cell, posterior, points)
+    return {"r_pred": radius(hellinger2) ** 0.5, "r_str": radius(errors), **_warnings(fit)}
 
 
 def anchor_metrics(

@@ -119,13 +119,14 @@ def task_arrays(cell: Cell, settings: Settings) -> dict[str, Any]:
         inputs[replication] = frame @ np.linalg.cholesky(tasks.grams).mT
         outputs[replication] = inputs[replication] @ tasks.estimates.mT + noise
         reduced.append((tasks.estimates, tasks.grams, programs))
+    estimates, grams, programs = map(np.stack, zip(*reduced, strict=True))
     longest = max(map(len, truth.language))
     return {
         "inputs": inputs,
         "outputs": outputs,
-        **dict(
-            zip(("estimates", "grams", "programs"), map(np.stack, zip(*reduced, strict=True)), strict=True)
-        ),
+        "estimates": estimates,
+        "grams": grams,
+        "programs": programs,
         "language": np.array([program + (0,) * (longest - len(program)) for program in truth.language]),
         "weights": truth.weights,
         "modules": truth.modules,

@@ -1,15 +1,15 @@
 """The two local laws, which need no posterior: Figure 2's right panel and Figure 5's inset (H.6)."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import chi
 
+from ..._inputs import Array, Seed, at_least, positive, whole
 from ...seeding import stream
-from .. import compose, duplicated_hellinger2, sample_tasks
-from .._inputs import Array, Seed, at_least, positive, whole
+from .. import duplicated_hellinger2, sample_tasks
+from ..programs import operators_of
 from .fits import bank_hellinger2, diagonals_of
 from .suites import PAPER_SIGMA, Cell
 
@@ -43,30 +43,21 @@ class LocalLaw(NamedTuple):
     hellinger2: Array
 
 
-def local_law(
-    q: int = 4,
-    n: int = 32,
-    sigma: float = PAPER_SIGMA,
-    sizes: Iterable[float] = (0.003, 0.006, 0.009, 0.012, 0.018),
-    directions: int = 12,
-    rng: Seed = None,
-) -> LocalLaw:
-    """Perturb the regular truth along random directions, drawn afresh for each size.
+def local_law(q: int = 4, n: int = 32, sigma: float = PAPER_SIGMA, rng: Seed = None) -> LocalLaw:
+    """Perturb the regular truth along 12 random directions, drawn afresh for each of five sizes.
 
     A direction is a zero-sum change of the weights and a change of the diagonals, each of Euclidean length 1.
     """
     truth = Cell("regular", q, 2, n).grammar()
     generator = stream("benchmark/local-law") if rng is None else np.random.default_rng(rng)
-    steps = at_least(list(sizes), "sizes", 0)[:, None, None]
-    if not steps.size or steps.max() >= truth.weights.min():
-        raise ValueError(f"sizes must be one or more numbers below the weights, {truth.weights.min():g}")
-    shape, (r, d) = (len(steps), whole(directions, "directions")), diagonals_of(truth).shape
+    steps = np.array([0.003, 0.006, 0.009, 0.012, 0.018])[:, None, None]
+    shape, (r, d) = (len(steps), 12), diagonals_of(truth).shape
     tilts, moves = generator.standard_normal((*shape, r)), generator.standard_normal((*shape, r * d))
     tilts -= tilts.mean(axis=2, keepdims=True)
     tilts, moves = (steps * v / np.linalg.norm(v, axis=2, keepdims=True) for v in (tilts, moves))
     moves = moves.reshape(*shape, r, d)
     weights, modules = truth.weights + tilts, truth.modules + moves[..., None] * np.eye(d)
-    operators = np.stack([compose(z, modules)[..., range(d), range(d)] for z in truth.language], axis=2)
+    operators = np.linalg.diagonal(operators_of(truth.language, modules))
     bank, _ = sample_tasks(truth, 20_000, n, sigma, generator)
     hellinger2 = bank_hellinger2(truth, weights.reshape(-1, r), operators.reshape(-1, r, d), bank, sigma)
     distance = np.abs(tilts).sum(axis=2) + np.linalg.norm(moves, axis=3).sum(axis=2)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..._inputs import Array, Indices
 from .. import Tasks, duplicated_hellinger2
-from .._inputs import Array, Indices
 from ..posterior import GridPosterior
 from .suites import PAPER_SIGMA, Settings
 
@@ -55,9 +55,8 @@ def observability_metrics(
         products = [mixture[start : start + 64].prod(axis=0) for start in blocks]
         log_likelihood[row] = ceiling[row] + np.log(products).sum(axis=0)
         # The wrong labels' probabilities are summed, since subtracting from 1 would lose them.
-        errors[row] = (((densities * mistaken).T @ np.reciprocal(mixture, out=mixture)) * weights.T).sum(
-            axis=0
-        )
+        mistakes = (densities * mistaken).T @ np.reciprocal(mixture, out=mixture)
+        errors[row] = (mistakes * weights.T).sum(axis=0)
     posterior = GridPosterior([rhos, pis], log_likelihood)
     return {
         "r_str": posterior.quantile(np.abs(rhos - rho)[:, None] + 2 * np.abs(pis - 0.5)),

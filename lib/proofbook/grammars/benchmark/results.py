@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._inputs import Array
+from ..._inputs import Array
 from .suites import LEVEL_NAMES, STARTS, Cell, Settings
 
 # Metrics that are 1 in a replication that calls for care, and 0 in the others.
@@ -65,12 +65,8 @@ class Result:
         cell, level = self.cell, LEVEL_NAMES[self.cell.family]
         row: dict[str, float | str | None] = {"cell": cell.name, "suite": cell.suite, "family": cell.family}
         row |= {name: cell.level if name == level else None for name in ("q", "rho", "s")}
-        row |= {
-            "m": cell.m,
-            "n": cell.n,
-            "sigma": self.settings.sigma,
-            "replications": self.settings.replications,
-        }
+        row |= {"m": cell.m, "n": cell.n}
+        row |= {"sigma": self.settings.sigma, "replications": self.settings.replications}
         row |= cell.labels() | {"delta": cell.delta(), "band": "{}% to {}%".format(*self.percentiles)}
         for metric, values in self.metrics.items():
             if metric in WARNINGS:

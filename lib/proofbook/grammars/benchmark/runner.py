@@ -1,12 +1,12 @@
 """Run cells, in this process or through joblib."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from .._inputs import Seed
+from ..._inputs import Seed
 from . import fits, grids
 from .results import Result
 from .suites import PAPER_SIGMA, Cell, Settings, cells
@@ -31,9 +31,8 @@ def run_suite(
     neither on ``jobs`` nor on the other cells, and more replications leave the earlier ones as they were.
     """
     chosen = cells(suite, levels=levels, m=m, n=n)
-    settings = Settings(
-        sigma, replications, (starts,) if isinstance(starts, str) else tuple(starts), refinement
-    )
+    kinds = (starts,) if isinstance(starts, str) else tuple(starts)
+    settings = Settings(sigma, replications, kinds, refinement)
     results = {result.cell: result for result in run_cells(chosen, settings, jobs=jobs, rng=rng)}
     return [results[cell] for cell in chosen]
 
@@ -45,7 +44,7 @@ def run_cells(
     if isinstance(rng, np.random.Generator):
         rng = int(rng.integers(2**63))
     # Seeds are drawn here because a remote worker does not see this process's PROOFBOOK_SEED.
-    calls = [delayed(_replicate)(_metrics, cell, settings, cell.seed(rng)) for cell in chosen]
+    calls = [delayed(_replicate)(cell, settings, cell.seed(rng)) for cell in chosen]
     yield from Parallel(jobs, return_as="generator_unordered", batch_size=1)(calls)
 
 
@@ -58,31 +57,20 @@ def compare_with_sampler(
     and ``R_anc`` in the other. ``sampled`` is NaN, and ``unmixed`` is 1, unless ``rhat`` is below 1.01 and
     ``effective_size`` is at least 400. ``rearrangements`` counts the modes over which the chains were spread.
     """
-    return _replicate(_sampler_metrics, cell, Settings(sigma, replications), cell.seed(rng))
+    return _replicate(cell, Settings(sigma, replications), cell.seed(rng), sampled=True)
 
 
-def _replicate(
-    measure: Callable[[Cell, Settings, int, int], dict[str, float]], cell: Cell, settings: Settings, seed: int
-) -> Result:
+def _replicate(cell: Cell, settings: Settings, seed: int, sampled: bool = False) -> Result:
+    def measure(replication: int) -> dict[str, float]:
+        tasks, programs = cell.tasks(settings.sigma, replication, seed)
+        if cell.suite == "observability" and not sampled:
+            return grids.observability_metrics(tasks, programs, cell.level, settings)
+        if cell.suite == "singular" and not sampled:
+            return grids.singular_metrics(tasks, settings)
+        metrics = fits.regular_metrics if cell.suite == "regular" else fits.anchor_metrics
+        return (fits.sampler_metrics if sampled else metrics)(cell, tasks, settings, seed, replication)
+
     # Threads would only slow these small products, and their number could change the last digits.
     with threadpool_limits(1):
-        rows = [measure(cell, settings, seed, replication) for replication in range(settings.replications)]
-    return Result(
-        cell, settings, {name: np.array([row[name] for row in rows], dtype=float) for name in rows[0]}
-    )
-
-
-def _metrics(cell: Cell, settings: Settings, seed: int, replication: int) -> dict[str, float]:
-    tasks, programs = cell.tasks(settings.sigma, replication, seed)
-    if cell.suite == "observability":
-        return grids.observability_metrics(tasks, programs, cell.level, settings)
-    if cell.suite == "singular":
-        return grids.singular_metrics(tasks, settings)
-    measure = fits.regular_metrics if cell.suite == "regular" else fits.anchor_metrics
-    return measure(cell, tasks, settings, seed, replication)
-
-
-def _sampler_metrics(cell: Cell, settings: Settings, seed: int, replication: int) -> dict[str, float]:
-    return fits.sampler_metrics(
-        cell, cell.tasks(settings.sigma, replication, seed)[0], settings, seed, replication
-    )
+        rows = [measure(replication) for replication in range(settings.replications)]
+    return Result(cell, settings, {name: np.array([row[name] for row in rows], float) for name in rows[0]})

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from .._inputs import Array, Indices
+from ..._inputs import Array, Indices
 from ..posterior import DiagonalPosterior, joint_log_densities, normalise
 
 EM_STEPS = 30

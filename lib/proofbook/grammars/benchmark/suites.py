@@ -4,13 +4,12 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 
 import numpy as np
 
+from ..._inputs import Indices, Seed, whole
 from ...seeding import stream
 from .. import Grammar, Tasks, contraction_rate, sample_tasks
-from .._inputs import Indices, Seed
 
 PAPER_SIGMA = 0.15
 MAX_TASKS = 16_384
@@ -24,11 +23,6 @@ GRIDS: dict[str, tuple[tuple[float, ...], tuple[int, ...], tuple[int, ...]]] = {
     "regular": ((1, 2, 4), (64, 128, 256, 512, 1024), (32,)),
 }
 SUITES = tuple(GRIDS)
-
-
-def _require_whole(name: str, value: object, least: int, most: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise ValueError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
 
 
 @dataclass(frozen=True)
@@ -47,8 +41,8 @@ class Settings:
     def __post_init__(self) -> None:
         if not 1e-3 <= self.sigma <= 100:
             raise ValueError(f"sigma must lie between 0.001 and 100, not {self.sigma}")
-        _require_whole("replications", self.replications, 1, 10_000)
-        _require_whole("refinement", self.refinement, 1, 20)
+        whole(self.replications, "replications", 1, 10_000)
+        whole(self.refinement, "refinement", 1, 20)
         if not self.starts or not set(self.starts) <= set(STARTS):
             raise ValueError(f"starts must be a list of one or more of {STARTS}, not {self.starts!r}")
         object.__setattr__(self, "starts", tuple(dict.fromkeys(self.starts)))
@@ -76,9 +70,9 @@ class Cell:
         if self.family == "observability" and not 0 <= self.level <= 2:
             raise ValueError(f"rho must lie between 0 and 2, not {self.level}")
         if LEVEL_NAMES[self.family] in ("q", "s"):
-            _require_whole(LEVEL_NAMES[self.family], self.level, 1, 12)
-        _require_whole("m", self.m, 2, MAX_TASKS)
-        _require_whole("n", self.n, 2 if self.family == "singular" else 3, 4096)
+            whole(self.level, LEVEL_NAMES[self.family], 1, 12)
+        whole(self.m, "m", 2, MAX_TASKS)
+        whole(self.n, "n", 2 if self.family == "singular" else 3, 4096)
         if not 0 < self.beta < 1:
             raise ValueError(f"beta must lie strictly between 0 and 1, not {self.beta}")
 
