@@ -45,13 +45,20 @@ class Search:
                 elite = evolve(mixture, population, self.starts, self.generator)
                 count = min(len(elite.values), 1 + self.finalists // 4)
                 self.rounds.append(max(self._polish(elite.take(i)) for i in range(count)))
-            close = any(TIE < self.optima[0].value - optimum.value < 2 for optimum in self.optima)
-            if self.agreeing >= (2 * self.needed - 1 if close else self.needed):
+            if self._settled():
                 break
         if deep:  # evolution keeps one optimum of each value, so the rivals come from a last matching
             best = self._place(self.objective.unpack(self.optima[0].x)[1])
             for modules in self._match(best, wide=False, soften=False)[: self.finalists]:
                 self._polish(self._place(modules))
+
+    def _settled(self) -> bool:
+        best = self.optima[0]
+        if self.needed == 1 or not any(TIE < best.value - other.value < 2 for other in self.optima):
+            return self.agreeing >= self.needed
+        # A program with hardly a task leaves the modules free to fit noise, in many ways.
+        fewest = self.objective.unpack(best.x)[0].min() * len(self.tasks)
+        return bool(fewest > 1.5 and self.agreeing >= self.needed + 2)
 
     def _many(self, tasks: Tasks) -> bool:
         return len(tasks) > 2 * _SAMPLE_PER_PROGRAM * self.mixture.count
