@@ -89,7 +89,7 @@ def test_deep_programs(language, diagonal):
     rng = np.random.default_rng(0)
     truth = random_grammar(language, (2, 2), rng, diagonal)
     tasks, _ = sample_tasks(truth, 100, 12, 0.3, rng)
-    found = fit(language, tasks, diagonal=diagonal)
+    found = fit(language, tasks, diagonal=diagonal, starts=10)
     assert found.converged
     assert found.full_log_likelihood > from_the_truth(truth, tasks, 0.3, diagonal) - 0.01
     assert found.grammar.modules[:, 0, 1].any() != diagonal
@@ -212,6 +212,14 @@ def test_a_bound_gives_the_optimum_that_a_plain_optimiser_finds():
     assert_allclose(found.grammar.modules.ravel(), plain, atol=1e-4)
     assert np.isnan(found.standard_errors.modules).all()
     assert not fit(TRUTH.language, TASKS, bound=2, starts=4).at_bound
+
+
+def test_a_bound_that_nearly_noiseless_data_press_against():
+    tasks, _ = sample_tasks(TRUTH, 30, 6, 1e-6, rng=0)
+    with warnings.catch_warnings(action="ignore", category=FitWarning):
+        found = fit(TRUTH.language, tasks, 1e-6, bound=0.5, starts=2)
+    assert found.at_bound
+    assert np.linalg.norm(found.grammar.modules, 2, axis=(1, 2)).max() <= 0.5 + 1e-12
 
 
 def test_a_rival_that_trades_operators_is_reported():

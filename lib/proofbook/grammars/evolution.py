@@ -23,11 +23,11 @@ def evolve(mixture: Mixture, elite: Population, starts: int, generator: np.rando
     """Return the best distinct optima, best first, once some generations in a row have found none better."""
     objective, m = mixture.objective, len(mixture.tasks)
     cost = mixture.count * objective.free[0].size * (m + (0 if mixture.untied else objective.size**2 // 4))
-    brood = max(int(starts * min(15, 60_000 / cost)), min(starts, 1) * mixture.untied)
-    keep, idle = max(1, min(starts, brood // 3)), 0
+    brood = max(int(starts * min(15, 60_000 / cost)), min(starts, 1) * mixture.untied) * (mixture.count > 1)
+    keep, idle, patience = max(1, min(starts, brood // 3)), 0, min(starts, 2)
     elite = _fittest(elite, keep)
     # Many optima of nearly one height suggest that there are more, so the search then goes on for longer.
-    while brood and mixture.count > 1 and idle < 2 + 6 * sum(elite.values[1:] > elite.values[0] - 5) / keep:
+    while brood and idle < patience + 6 * sum(elite.values[1:] > elite.values[0] - 5) / keep:
         parents = elite.take((len(elite.values) * generator.random(brood) ** 2).astype(np.intp))
         children = mixture.climb(_disturb(mixture, parents, generator), rival=elite.values[-1])
         idle = 0 if children.values.max() > elite.values[0] + TIE + 1e-5 * m else idle + 1

@@ -137,9 +137,10 @@ class Target:
         if barrier and self.bound:
             _, p, q = modules.shape
             slack = self.bound**2 * np.eye(q) - modules.mT @ modules
-            if not np.isfinite(slack).all() or (spectrum := np.linalg.eigvalsh(slack)).min() <= 0:
+            spectrum, axes = np.linalg.eigh(slack if np.isfinite(slack).all() else np.zeros_like(slack))
+            if spectrum.min() <= 0:
                 return -np.inf, gradient, hessian
-            inverse = np.linalg.inv(slack)
+            inverse = axes / spectrum[:, None] @ axes.mT  # inv can call a barely positive matrix singular
             pull = modules @ inverse
             bends = np.einsum("rac,rbe->rabce", np.eye(p) + pull @ modules.mT, inverse)
             bends += np.einsum("rae,rcb->rabce", pull, pull)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._inputs import Array, Indices
+from .._inputs import Array, Indices, chunks
 from .programs import Language, Program, flanks, jacobian_of, operators_of
 from .symmetry import search_plan
 
@@ -116,29 +116,32 @@ def refine(
         offsets = trial.reshape(len(rows), -1)[:, columns] - centre
         return errors, offsets, ((errors**2).sum(axis=1) + precision * (offsets**2).sum(axis=1)) / 2
 
-    modules, damping = modules.copy(), np.full(len(modules), 1e-4)
-    errors, offsets, costs = measure(modules, np.arange(len(modules)))
-    active, diagonal = np.flatnonzero(costs > tolerance), np.arange(len(columns))
-    for _ in range(steps):
-        if not len(active):
-            break
-        jacobian = jacobian_of(language, modules[active])[..., columns]
-        jacobian = roots[active, :, None].mT @ jacobian.reshape(len(active), *targets.shape[1:], -1)
-        jacobian = jacobian.reshape(len(active), -1, len(columns))
-        normal = jacobian.mT @ jacobian
-        slope = jacobian.mT @ errors[active, :, None] + precision * offsets[active, :, None]
-        # With a unit diagonal the damping keeps the system regular, however much the modules differ in size.
-        units = np.sqrt(normal[:, diagonal, diagonal, None] + precision + 1e-200)
-        normal /= units * units.mT
-        normal[:, diagonal, diagonal] = 1 + damping[active, None]
-        trial = modules[active]
-        trial.reshape(len(active), -1)[:, columns] -= (np.linalg.solve(normal, slope / units) / units)[..., 0]
-        with np.errstate(over="ignore", invalid="ignore"):
-            measured = measure(trial, active)
-        gains = costs[active] - measured[2]
-        better = gains > 0
-        for array, new in zip((modules, errors, offsets, costs), (trial, *measured), strict=True):
-            array[active[better]] = new[better]
-        damping[active] = np.maximum(damping[active] * np.where(better, 0.1, 20), 1e-12)
-        active = active[~(abs(gains) < tolerance) & (damping[active] < 1e6)]
+    modules, damping, costs = modules.copy(), np.full(len(modules), 1e-4), np.empty(len(modules))
+    diagonal = np.arange(len(columns))
+    for part in chunks(len(modules), len(language) * free[0].size * free.size, block=2**20):
+        active = np.arange(len(modules))[part]
+        errors, offsets, costs[part] = measure(modules[part], active)
+        active = active[costs[part] > tolerance]
+        for _ in range(steps):
+            if not len(active):
+                break
+            jacobian = jacobian_of(language, modules[active])[..., columns]
+            jacobian = roots[active, :, None].mT @ jacobian.reshape(len(active), *targets.shape[1:], -1)
+            jacobian = jacobian.reshape(len(active), -1, len(columns))
+            normal, local = jacobian.mT @ jacobian, active - part.start
+            slope = jacobian.mT @ errors[local, :, None] + precision * offsets[local, :, None]
+            # With a unit diagonal the damping keeps the system regular, however unequal the modules are.
+            units = np.sqrt(normal[:, diagonal, diagonal, None] + precision + 1e-200)
+            normal /= units * units.mT
+            normal[:, diagonal, diagonal] = 1 + damping[active, None]
+            trial, move = modules[active], np.linalg.solve(normal, slope / units) / units
+            trial.reshape(len(active), -1)[:, columns] -= move[..., 0]
+            with np.errstate(over="ignore", invalid="ignore"):
+                measured = measure(trial, active)
+            gains = costs[active] - measured[2]
+            better = gains > 0
+            errors[local[better]], offsets[local[better]] = measured[0][better], measured[1][better]
+            modules[active[better]], costs[active[better]] = trial[better], measured[2][better]
+            damping[active] = np.maximum(damping[active] * np.where(better, 0.1, 20), 1e-12)
+            active = active[~(abs(gains) < tolerance) & (damping[active] < 1e6)]
     return modules, costs
