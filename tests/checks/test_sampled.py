@@ -203,3 +203,15 @@ def test_one_setting_moves_every_stream(monkeypatch):
     monkeypatch.setenv("PROOFBOOK_SEED", "two")
     with pytest.raises(ValueError, match="PROOFBOOK_SEED"):
         stream("a")
+
+
+@pytest.mark.parametrize(
+    ("hit", "side", "claimed", "wrong"), [(1, "at most", 0.6, 0.4), (0, "at least", 0.4, 0.6)]
+)
+def test_the_binomial_tail_includes_the_count_seen(hit, side, claimed, wrong):
+    # Twenty alike have chance 0.6**20 = 4e-5 under the claim, which is above the level, and 1e-8 if not.
+    def draw(rng, samples):
+        return np.full(samples, hit)
+
+    record = checks.probability("c", "s", draw, claimed, side=side, samples=20, wrong=Wrong("nearer", wrong))
+    assert record.method == "simulated"

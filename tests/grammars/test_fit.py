@@ -294,6 +294,9 @@ def test_em_under_a_prior_climbs_to_newtons_optimum():
     _, weights, modules, sigma, _ = mixture.climb(mixture.place(TRUTH.modules[None].copy())).take(0)
     x = mixture.objective.pack(weights, modules, sigma)
     assert_allclose(mixture.target.maximise(x).x, x, atol=2e-3)
+    others = mixture.place(np.multiply.outer([0.5, 1, 2], TRUTH.modules))
+    points = map(mixture.objective.pack, others.weights, others.modules, others.sigmas)
+    assert np.ptp(others.values - [mixture.target.value(x) for x in points]) < 1e-8
 
 
 @pytest.mark.parametrize(
