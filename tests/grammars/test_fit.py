@@ -114,7 +114,8 @@ def test_deep_programs_on_features_of_very_different_spread(data):
     rng = np.random.default_rng(data)
     truth = random_grammar([(1,), (1, 2), (2, 1), (2, 2, 1)], (2, 2), rng)
     tasks = raw_tasks(truth, rng.normal(3, 1, (60, 8, 2)) * [1000, 0.01], 0.7, rng)
-    assert fit(truth.language, tasks).full_log_likelihood > from_the_truth(truth, tasks, 0.7) - 0.01
+    found = fit(truth.language, tasks, starts=8)
+    assert found.full_log_likelihood > from_the_truth(truth, tasks, 0.7) - 0.01
 
 
 def test_the_units_of_a_regression_do_not_matter():
@@ -146,7 +147,7 @@ def test_standard_errors_are_the_spread_over_repeated_experiments():
     rng, scores, repeats = np.random.default_rng(0), [], 100
     truth = Grammar([(1,), (1, 1), (1, 2)], [0.2, 0.3, 0.5], MODULES)
     for _ in range(repeats):
-        found = fit(truth.language, sample_tasks(truth, 300, 6, 0.3, rng)[0], starts=2)
+        found = fit(truth.language, sample_tasks(truth, 300, 6, 0.3, rng)[0], starts=1)
         gaps = found.grammar.weights - truth.weights, found.grammar.modules - MODULES, found.sigma - 0.3
         scores.append(np.hstack([np.ravel(a / b) for a, b in zip(gaps, found.standard_errors, strict=True)]))
     spread = np.sqrt(np.mean(np.square(scores), axis=0))
@@ -154,17 +155,17 @@ def test_standard_errors_are_the_spread_over_repeated_experiments():
 
 
 def test_the_report_describes_the_fitted_grammar():
-    found = fit(TRUTH.language, TASKS)
+    found = fit(TRUTH.language, TASKS, starts=4)
     assert (found.converged, found.at_bound, found.rivals) == (True, False, ())
     assert found.hardness == found.grammar.hardness()
     assert (found.responsibilities.argmax(axis=1) == PROGRAMS).mean() > 0.95
     assert_allclose(found.responsibilities.mean(axis=0), found.grammar.weights, atol=1e-5)
     assert_allclose(found.full_log_likelihood, full_log_likelihood(found.grammar, TASKS, found.sigma).sum())
-    assert fit(TRUTH.language, TASKS).grammar == found.grammar
+    assert fit(TRUTH.language, TASKS, starts=4).grammar == found.grammar
 
 
 def test_given_weights_and_sigma_are_kept():
-    found = fit(TRUTH.language, TASKS, 0.3, weights=TRUTH.weights)
+    found = fit(TRUTH.language, TASKS, 0.3, weights=TRUTH.weights, starts=4)
     assert_array_equal(found.grammar.weights, TRUTH.weights)
     assert (found.sigma, found.standard_errors.sigma, found.standard_errors.weights.any()) == (0.3, 0, False)
     assert (abs(found.grammar.modules - MODULES) < 5 * found.standard_errors.modules).all()
@@ -192,7 +193,8 @@ def test_a_prior_gives_the_mode_that_a_plain_optimiser_finds():
         return -full_log_likelihood(grammar, TASKS, 0.3).sum() - log_prior
 
     plain = minimize(loss, np.append(MODULES, np.zeros(3))).x
-    found = fit(TRUTH.language, TASKS, 0.3, prior=Prior(mean=0.5, scale=0.1, concentration=10)).grammar
+    prior = Prior(mean=0.5, scale=0.1, concentration=10)
+    found = fit(TRUTH.language, TASKS, 0.3, prior=prior, starts=4).grammar
     assert_allclose(found.modules.ravel(), plain[:8], atol=1e-4)
     assert_allclose(found.weights, softmax([*plain[8:], 0]), atol=1e-4)
 
