@@ -281,13 +281,13 @@ def test_em_never_falls_and_its_values_are_the_plain_likelihood(sigma, weights, 
     mixture = mixture_of(language, tasks, untied, sigma=sigma, weights=weights, diagonal=diagonal)
     free = mixture.objective.free
     population, plain, own = mixture.place(rng.normal(size=(3, *free.shape)) * free), [], []
-    for _ in range(15):
-        population = mixture.step(population)
+    for _ in range(40):
         fits = zip(population.weights, population.modules, population.sigmas, strict=True)
         plain.append([full_log_likelihood(Grammar(language, w, a), tasks, s).sum() for w, a, s in fits])
         own.append(population.values)
+        population = mixture.step(population)
     assert np.diff(plain, axis=0).min() > -1e-10
-    assert (np.subtract(plain[-1], plain[0]) > 0.1).all()
+    assert (np.subtract(plain[-1], plain[0]) > 1).all()
     assert np.ptp(np.subtract(plain, own)) < 1e-9
 
 

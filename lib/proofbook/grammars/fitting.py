@@ -81,9 +81,10 @@ def fit(
     A search clusters the tasks from ``starts`` k-means++ seeds, assigns clusters to programs by a beam
     search, and finishes by Newton's method. Both the clusterings and the grammars are disturbed and climbed
     again until they stop improving. Up to ``1 + starts // 2`` searches are made. Three must reach the best
-    value found, or five if other optima come within 2 of it. Only one search is made with under 10
-    ``starts``, over 500 tasks a program, or a model of more than about 150 parameters. Every stage tries
-    harder as ``starts`` grows. Agreement is evidence of the global optimum, not proof.
+    value found, or five if other optima come within 2 of it. All are made if a program then has
+    at most one task. Only one is made with under 10 ``starts``, over 500 tasks a program, or a model of more
+    than about 150 parameters. Every stage tries harder as ``starts`` grows. Agreement is evidence of the
+    global optimum, not proof.
 
     A ``FitWarning`` says when the searches disagree, when rival optima tie, when a module is undetermined,
     when a program is not needed, and when the fit did not converge. More than 1,000 free parameters are
