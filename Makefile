@@ -31,6 +31,7 @@ refresh: $(READY)
 
 accept: $(READY)
 	$(BIN)/python tests/book/snapshot.py
+	$(BIN)/python tests/compatibility/interface.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

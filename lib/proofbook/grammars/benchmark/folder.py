@@ -15,6 +15,7 @@ from .results import Result
 from .suites import Cell, Settings, substream
 
 # Raise this whenever the files' layout changes, or a change to the protocol moves the results.
+# Folders of every earlier format must then still open: tests/compatibility holds one of each.
 FORMAT = 1
 _NAMES = ("cells", "tasks", "cells.csv", *(f"figure-{number}.png" for number in range(1, 6)))
 
