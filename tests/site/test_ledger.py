@@ -4,7 +4,7 @@ import pytest
 from nbformat import v4
 
 from proofbook.checks.evidence import MIME_TYPE
-from proofbook.site.ledger import Claim, build_ledger
+from proofbook.site.ledger import Claim, build_ledger, listed_results
 from proofbook.site.pages import marks, read_page
 from proofbook.site.rendering import rendered
 from proofbook.site.reports import Context
@@ -87,6 +87,15 @@ def test_a_correction_needs_its_counterexample():
 def test_faults(cells, message):
     with pytest.raises(ValueError, match=message):
         ledger(text("statement", "a"), *cells)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"), [('a"><b\tLemma', "needs ids such as"), ("paper-A.1", "an id and a kind")]
+)
+def test_a_bad_list_of_results_is_refused(tmp_path, line, message):
+    (tmp_path / "results.tsv").write_text(f"id\tkind\n{line}\n")
+    with pytest.raises(ValueError, match=message):
+        listed_results(tmp_path / "results.tsv")
 
 
 def test_links():

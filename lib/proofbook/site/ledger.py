@@ -71,6 +71,8 @@ def listed_results(path: Path) -> list[Claim]:
         rows = list(csv.DictReader(file, delimiter="\t"))
     if not all(row.get("id") and row.get("kind") for row in rows):
         raise ValueError(f"{path.name} needs an id and a kind on every line, separated by a tab")
+    if bad := [row["id"] for row in rows if not _ID.fullmatch(row["id"])]:
+        raise ValueError(f"{path.name} needs ids such as 'paper-A.1', not {bad[0]!r}")
     titles = {row["id"]: f"{row['kind']} {row['id'].partition('-')[2]}" for row in rows}
     return [Claim(row["id"], titles[row["id"]], main_text=row.get("place") == "main text") for row in rows]
 
