@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import qr, solve_triangular
 from scipy.optimize import brentq
 
-from .._inputs import EPSILON, Array, chunks, finite_array, frozen, positive_array, require, whole
+from .._inputs import EPSILON, Array, Seed, chunks, finite_array, frozen, positive_array, require, whole
 from .decoder import Decoder
 from .split import token_shape
 
@@ -13,9 +13,7 @@ MAX_PARAMETERS = 10_000
 NEGATIVE = 1e-8  # Asymmetry, or a negative eigenvalue, below this relative size is taken for rounding.
 
 
-def feature_covariance(
-    decoder: Decoder, samples: int, rng: int | np.random.Generator, *, length: int | None = None
-) -> Array:
+def feature_covariance(decoder: Decoder, samples: int, rng: Seed, *, length: int | None = None) -> Array:
     """Estimate ``E[Phi(X) Phi(X)']``, ``(P, P)``, for the tangent features of Gaussian tokens (chapter G).
 
     The matrix is not centred, so its nonzero eigenvalues estimate those of the kernel in eq. 76. Inputs are

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._inputs import EPSILON, Array, finite_array, whole
+from .._inputs import EPSILON, Array, Seed, finite_array, whole
 from .decoder import Decoder, Gate
 
 MAX_DIMENSION = 16_000  # The complete basis then takes 2 GB.
@@ -14,7 +14,7 @@ def random_teacher(
     d: int,
     length: int,
     rank: int,
-    rng: int | np.random.Generator,
+    rng: Seed,
     *,
     positional: bool = False,
     gate: Gate = np.tanh,

@@ -1,4 +1,7 @@
-"""The book's plot style, and the benchmark's figures."""
+"""The book's plot style and tables, and the benchmark's figures."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import matplotlib as mpl
 from cycler import cycler
@@ -31,3 +34,11 @@ def use_style() -> None:
             "lines.markersize": 5,
         }
     )
+
+
+def table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> Any:
+    """Return a table for a notebook to display. Its entries are Markdown."""
+    from IPython.display import Markdown
+
+    lines = [header, ["---"] * len(header), *rows]
+    return Markdown("\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines))

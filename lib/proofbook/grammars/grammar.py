@@ -1,7 +1,6 @@
 """A stochastic linear task grammar and its hardness labels (chapters A and C)."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +12,7 @@ from .._inputs import EPSILON, Array, Indices, Seed, at_least, chunks, finite_ar
 from .programs import (
     Language,
     Program,
+    anchors_of,
     as_language,
     as_weights,
     flanks,
@@ -139,14 +139,13 @@ class Grammar:
         lambda_lin = float(values[-1] ** 2) if injective else 0.0
         gaps = self._squared_gaps(self.operators, operators_of(self.language, abs(self.modules)))
         gamma_comp = math.sqrt(_least_off_diagonal(gaps))
-        uses = Counter(symbol for program in self.language for symbol in program)
         return Hardness(
             k_eff=len(self.language) - 1,
             delta_ctx=_least_off_diagonal(self._substitutions),
             lambda_lin=lambda_lin,
             gamma_comp=gamma_comp,
             kappa=1 if lambda_lin > 0 and gamma_comp > 0 else None,
-            s_anc=sum(len(z) == 1 and uses[z[0]] == 1 for z in self.language),
+            s_anc=len(anchors_of(self.language)),
         )
 
     def sample(self, tasks: int, examples: int, sigma: float, rng: Seed) -> Sample:

@@ -58,7 +58,10 @@ class GridPosterior:
 
 
 def normalise(logits: Array) -> tuple[Array, Array]:
-    """Turn ``(..., K, m)`` joint log-densities into label probabilities, in place, and their log-sums."""
+    """Turn ``(..., K, m)`` joint log-densities into label probabilities, in place, and their log-sums.
+
+    Unlike ``likelihood.mix`` it gives up the accuracy of tiny probabilities, for speed.
+    """
     top = logits.max(axis=-2, keepdims=True)
     logits -= top
     # The floor keeps later products clear of subnormal numbers, which are a hundred times slower.

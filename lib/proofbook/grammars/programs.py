@@ -45,6 +45,12 @@ def symbol_count(language: Language, r: int | None = None) -> int:
     return max(map(max, language)) if r is None else whole(r, "r")
 
 
+def anchors_of(language: Language) -> list[int]:
+    """Return the indices of the programs that are one symbol, which no other program uses (chapter G)."""
+    uses = Counter(symbol for program in language for symbol in program)
+    return [k for k, program in enumerate(language) if len(program) == 1 and uses[program[0]] == 1]
+
+
 def as_weights(weights: Any, language: Language) -> Array:
     """Return a copy of ``weights``, once it is seen to be a probability for each program."""
     array = finite_array(weights, "weights").copy()

@@ -4,14 +4,13 @@ An assignment is a row with a target's index for each program, or -1 where none 
 program at a time. Every function works on a batch of candidates, which is the first axis.
 """
 
-from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from .._inputs import Array, Indices, chunks
-from .programs import Language, Program, flanks, jacobian_of, operators_of
+from .programs import Language, Program, anchors_of, flanks, jacobian_of, operators_of
 from .symmetry import search_plan
 
 _GUESSES = 8
@@ -23,8 +22,7 @@ def solving_order(language: Language) -> tuple[list[tuple[int, list[int]]], list
     Each step is a program's index and its slots that hold symbols not met before. With no such slot the
     program tests the library; with one, it can be solved for that module. An anchor can take any operator.
     """
-    uses = Counter(symbol for program in language for symbol in program)
-    anchors = [k for k, z in enumerate(language) if len(z) == 1 and uses[z[0]] == 1]
+    anchors = anchors_of(language)
     waiting, steps = {k: z for k, z in enumerate(language) if k not in anchors}, []
     known: set[int] = set()
     while waiting:
