@@ -1,3 +1,4 @@
+import os
 import time
 
 import pytest
@@ -39,6 +40,19 @@ CASES = {
     "special function": (sp.besselj(0, x).diff(x), -sp.besselj(1, x), sp.besselj(1, x)),
     "matrix": (rotation.T * rotation, sp.eye(2), sp.diag(1, -1)),
     "inverse": ((M * N).I, N.I * M.I, M.I * N.I),
+    "blocks": (
+        sp.BlockMatrix([[M, N], [N, M]]) * sp.BlockMatrix([[M], [N]]),
+        sp.BlockMatrix([[M * M + N * N], [N * M + M * N]]),
+        sp.BlockMatrix([[M * M + N * N], [2 * M * N]]),
+    ),
+    "noncommuting entries": (
+        sp.Matrix([[A, 1], [0, H]]) ** 2,
+        sp.Matrix([[A * A, A + H], [0, H * H]]),
+        sp.Matrix([[A * A, 2 * A], [0, H * H]]),
+    ),
+    "matrix exponential": (Derivative(exp(x * A), x), exp(x * A) * A, exp(x * A)),
+    "zero matrix": ((M + N) * M - M * M - N * M, 0, M * N - N * M),
+    "floor": (sp.floor(x + j) + sp.ceiling(j), sp.floor(x) + 2 * j, sp.ceiling(x) + 2 * j),
     "symbolic size": ((X + Y) * X.T, X * X.T + Y * X.T, X * X.T + X * Y.T),
     "projection": (X * X.T * (X * X.T).I * Y, Y, X),
     "trace": (sp.Trace(X * Y.T), sp.Trace(Y.T * X), sp.Trace(X * X.T)),
@@ -54,6 +68,7 @@ CASES = {
     "tiny integral": (Integral(exp(-x), (x, 500, oo)), exp(-500), 2 * exp(-500)),
     "odd integrand": (Integral(x * density(x), (x, -oo, oo)), 0, Rational(1, 10**12)),
     "kink": (Integral(abs(x - Rational(1, 3)), (x, 0, 1)), Rational(5, 18), Rational(1, 6)),
+    "maximum": (Integral(sp.Max(x, 1), (x, 0, 2)), Rational(5, 2), 2),
     "singular end": (Integral(1 / sqrt(1 - x**2), (x, -1, 1)), pi, pi / 2),
     "logarithm": (Integral(log(x), (x, 0, 1)), -1, 1),
     "heavy tail": (Integral(1 / (a**2 + x**2), (x, -oo, oo)), pi / a, pi),
@@ -197,6 +212,11 @@ def test_help_is_verified():
 def test_sides_of_different_shapes_are_refuted():
     with pytest.raises(Refuted, match="shapes"):
         identity("c", sp.ones(2, 2), 1, wrong=2)
+
+
+def test_a_worker_that_dies_is_not_blamed_on_the_time_limit():
+    with pytest.raises(Undecided, match="died, with exit code 3"):
+        symbolic.worker.call(60, os._exit, 3)
 
 
 def test_the_time_limit_ends_a_call_and_the_next_one_works():

@@ -15,6 +15,9 @@ a, b = sp.symbols("a b", positive=True)
 n = sp.Symbol("n", integer=True, positive=True)
 z = sp.Symbol("z")
 third, nearly = Rational(1, 3), Rational(999, 1000)
+terms, k = sp.IndexedBase("c", real=True), sp.Symbol("k", integer=True)
+huber = sp.Piecewise((x**2, abs(x) <= 1), (2 * abs(x) - 1, True))
+bessel = sp.besselj(0, x)
 
 # smaller, larger, ranges, near miss for the larger side
 CASES = {
@@ -42,6 +45,21 @@ CASES = {
     "constant": (pi, Rational(22, 7), {}, Rational(314, 100)),
     "floats": (x**2, 0.5 * x, {x: (0, 0.5)}, 0.49 * x),
     "integral": (Integral(exp(-(t**2)), (t, 0, x)), x, {x: (0, 2)}, nearly * x),
+    "cases": (huber, x**2, {x: (-3, 3)}, nearly * x**2),
+    "a jump": (sp.Piecewise((sin(x), x < 1), (third, True)), x, {x: (0, 2)}, nearly * x),
+    "tangent": (x, sp.tan(x), {x: (0, 1)}, nearly * sp.tan(x)),
+    "arcsine": (x, sp.asin(x), {x: (0, third)}, nearly * sp.asin(x)),
+    "arccosine": (sp.acos(x), pi / 2 - x, {x: (0, third)}, pi / 2 - x / nearly),
+    "inverse tanh": (x, sp.atanh(x), {x: (0, third)}, nearly * sp.atanh(x)),
+    "gamma": (Rational(885, 1000), sp.gamma(x), {x: (1, 2)}, nearly * sp.gamma(x)),
+    "sum": (0, sp.Sum(terms[k] ** 2, (k, 1, n)), {}, sp.Sum(terms[k] ** 3, (k, 1, n))),
+    "range below a symbol": (exp(y), 1 + 2 * x, {x: (0, 1), y: (-oo, x)}, 1 + Rational(17, 10) * x),
+    "no rule for balls": (
+        bessel * sin(2 * x),
+        2 * bessel * sin(x) * cos(x),
+        {},
+        nearly * bessel * sin(2 * x),
+    ),
 }
 
 
@@ -59,12 +77,25 @@ def test_a_true_inequality_passes_and_refutes_its_near_miss(name):
         (sp.Max(0, 2 - 10**20 * abs(x - pi / 7)), 1),
         (x, sin(x) + x**2 * 10**15 - x / 10**15),
         (0, 1 + Rational(1, 10**20) / (x - Rational(123, 457))),
+        (sp.Piecewise((2, abs(x - Rational(123, 457)) < Rational(1, 10**20)), (x, True)), 1),
+        (sp.Piecewise((x, x < pi / 7), (2, x < pi / 7 + Rational(1, 10**20)), (x, True)), 1),
     ],
 )
 def test_a_violation_narrower_than_any_grid_is_refuted(smaller, larger):
     with pytest.raises(Refuted) as caught:
         inequality("c", smaller, larger, over={x: (0, 1)}, wrong=larger - 5)
     assert (smaller - larger).subs(caught.value.witness).evalf(80) > 0
+
+
+@pytest.mark.parametrize("where", [sp.Eq(x, Rational(123, 457)), (x - Rational(123, 457)) ** 2 <= 0])
+def test_a_case_that_fails_at_one_point_does_not_pass(where):
+    with pytest.raises((Refuted, Undecided), match=r"^c: (?!the wrong version)"):
+        inequality("c", sp.Piecewise((2, where), (x, True)), 1, over={x: (0, 1)}, wrong=0, seconds=2)
+
+
+def test_a_function_without_a_rule_is_named():
+    with pytest.raises(Undecided, match="no rule for besselj"):
+        inequality("c", bessel, 1, over={x: (0, 1)}, wrong=nearly)
 
 
 def test_a_violation_far_out_on_an_unbounded_range_is_refuted():

@@ -215,3 +215,37 @@ def test_the_binomial_tail_includes_the_count_seen(hit, side, claimed, wrong):
 
     record = checks.probability("c", "s", draw, claimed, side=side, samples=20, wrong=Wrong("nearer", wrong))
     assert record.method == "simulated"
+
+
+OFF = Wrong("one more", 1)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: checks.mean("c", "s", normal, 0, wrong=OFF, level=2), "level must lie"),
+        (
+            lambda: checks.mean("c", "s", lambda rng, n: rng.normal(size=9), 0, wrong=OFF),
+            "one for each sample",
+        ),
+        (lambda: checks.mean("c", "s", normal, 0, wrong=OFF, side="above"), "side must be"),
+        (lambda: checks.mean("c", "s", normal, [0, 0], wrong=OFF), "but expected has 2"),
+        (lambda: checks.mean(" ", "s", normal, 0, wrong=OFF), "the id of its claim"),
+        (lambda: checks.probability("c", "s", normal, 0.5, wrong=OFF), "must return booleans"),
+        (lambda: checks.rate("c", "s", normal, [4, 4], 0, wrong=OFF), "distinct positive sizes"),
+        (lambda: close("c", "s", 1j, 0, wrong=OFF), "is complex"),
+        (lambda: close("c", "s", 0, 0, wrong=OFF, rtol=1), "tolerances need"),
+    ],
+)
+def test_misuse_is_named(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+def test_draws_that_cannot_be_tested_are_undecided():
+    with pytest.raises(Undecided, match="one positive value"):
+        checks.rate("c", "s", lambda rng, n, size: normal(rng, n), [4, 8], 0, wrong=OFF)
+    with pytest.raises(Undecided, match="a column is constant"):
+        checks.independent(
+            "c", "s", lambda rng, n: (normal(rng, n), np.ones(n)), wrong=Wrong("itself", normal)
+        )

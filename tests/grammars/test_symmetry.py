@@ -82,6 +82,18 @@ def test_awkward_groups(language):
         agrees_with_plain_search(random_grammar(language, 6, rng), random_grammar(language, 6, rng))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_group_that_needs_backtracking(seed):
+    """With a symbol of one cycle held still, the two other cycles still look alike, in any numbering."""
+    names = np.random.default_rng(seed).permutation(9) + 1
+    language = [
+        (names[3 * cycle + k], names[3 * cycle + (k + 1) % 3]) for cycle in range(3) for k in range(3)
+    ]
+    group = automorphisms(language)
+    assert len(set(group)) == 3**3 * 6
+    assert all({image(p, z) for z in language} == set(language) for p in group)
+
+
 @given(triples())
 def test_metric_axioms(grammars):
     a, b, c = grammars

@@ -41,6 +41,8 @@ def vanishes(e: Any) -> bool:
     """Whether some route turns an evaluated expression into zero."""
     if isinstance(e, sp.MatrixBase):
         return all(map(vanishes, e))
+    if e.has(sp.BlockMatrix) and isinstance(collapsed := sp.block_collapse(e), sp.BlockMatrix):
+        return all(vanishes(block.doit()) for block in collapsed.blocks)
     noncommuting = not all(symbol.is_commutative for symbol in e.atoms(sp.Symbol))
     for route in _ROUTES[:2] if noncommuting else _ROUTES:  # the later routes let factors commute
         with suppress(Exception):  # a route that SymPy cannot follow is just not a proof

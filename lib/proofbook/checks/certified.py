@@ -108,6 +108,9 @@ def _vanishes_at(e: Any, x: Any, end: Any) -> bool:
 
 def _settled(gap: Any, box: Ranges) -> bool:
     """Whether the plain enclosure, or a Taylor form from one face of the box, is nonnegative."""
+    if gap.has(sp.Piecewise):
+        node = min(gap.atoms(sp.Piecewise), key=sp.default_sort_key)
+        return all(_settled(_unfolded(gap.xreplace({node: case}), box), box) for case in _cases(node, box))
     intervals = _intervals(box)
     try:
         if enclose(gap, intervals).low >= 0:
@@ -154,7 +157,8 @@ def _unfolded(gap: Any, box: Ranges) -> Any:
 
     def branch(node: Any) -> Any:
         if isinstance(node, sp.Piecewise):
-            return _case(node, box)
+            first, *others = _cases(node, box)
+            return node if others else first
         options = [node.args[0], -node.args[0]] if isinstance(node, sp.Abs) else list(node.args)
         sign = -1 if isinstance(node, sp.Min) else 1
         for a, b in combinations(options, 2):
@@ -166,28 +170,27 @@ def _unfolded(gap: Any, box: Ranges) -> Any:
     return gap.replace(lambda node: isinstance(node, sp.Abs | sp.Max | sp.Min | sp.Piecewise), branch)
 
 
-def _case(node: Any, box: Ranges) -> Any:
-    """The piece that applies on the whole box, if one plainly does."""
+def _cases(node: Any, box: Ranges) -> Iterator[Any]:
+    """Each piece that may apply somewhere on the box."""
     for piece, condition in node.args:
-        if condition is sp.true:
-            return piece
-        if not isinstance(condition, sp.Lt | sp.Le | sp.Gt | sp.Ge):
-            break
-        with suppress(NoEnclosure):
-            low, high = enclose(condition.gts - condition.lts, _intervals(box))
-            if low > 0:
-                return piece
-            if high < 0:
-                continue
-        break
-    return node
+        low = high = int(condition is sp.true)
+        if isinstance(condition, sp.Lt | sp.Le | sp.Gt | sp.Ge):
+            with suppress(NoEnclosure):
+                low, high = enclose(condition.gts - condition.lts, _intervals(box))
+        if not high < 0:
+            yield piece
+        if low > 0:
+            return
+    raise Unsupported("a piecewise expression needs a last case whose condition is True")
 
 
 def _look_for_witness(gap: Any, box: Ranges) -> None:
     for point in ({x: ends[side] for x, ends in box.items()} for side in (0, 1)):
         point = {x: value if value.is_finite else _cut(*box[x], 0) for x, value in point.items()}
+        spot = {x: (value, value) for x, value in point.items()}
+        piece = _unfolded(gap, spot) if gap.has(sp.Piecewise) else gap
         with suppress(NoEnclosure):
-            negative = enclose(gap, _intervals({x: (v, v) for x, v in point.items()})).high < 0
+            negative = not piece.has(sp.Piecewise) and enclose(piece, _intervals(spot)).high < 0
             if negative and all(allows(x, value) for x, value in point.items()):
                 raise Refuted(f"the smaller side is the larger at {point}", point)
 

@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from time import monotonic
 from typing import IO, Any, TypeVar
 
 import cloudpickle
@@ -28,7 +29,7 @@ def call(seconds: float, function: Callable[..., Result], *arguments: Any) -> Re
         raise ValueError(f"seconds must be positive and finite, not {seconds}")
     with _lock:
         worker = _running_worker()
-        timer = threading.Timer(seconds, worker.kill)
+        timer, deadline = threading.Timer(seconds, worker.kill), monotonic() + seconds
         timer.start()
         try:
             _send(worker.stdin, (function, arguments))
@@ -36,6 +37,8 @@ def call(seconds: float, function: Callable[..., Result], *arguments: Any) -> Re
         except BaseException as interruption:
             _stop()
             if isinstance(interruption, EOFError | OSError):
+                if monotonic() < deadline:
+                    raise Undecided(f"the worker process died, with exit code {worker.returncode}") from None
                 raise Undecided(f"no answer within the time limit of {seconds:g} s") from None
             raise
         finally:
