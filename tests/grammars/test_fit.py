@@ -199,6 +199,16 @@ def test_a_prior_gives_the_mode_that_a_plain_optimiser_finds():
     assert_allclose(found.weights, softmax([*plain[8:], 0]), atol=1e-4)
 
 
+def test_a_language_with_too_many_automorphisms_to_search():
+    language = [z for a in range(1, 19, 2) for z in [(a,), (a, a + 1)]]  # nine interchangeable pairs
+    modules = np.random.default_rng(0).normal(size=(18, 2, 2)) + np.eye(2)
+    truth = Grammar(language, np.full(18, 1 / 18), modules)
+    tasks, _ = sample_tasks(truth, 300, 8, 0.02, rng=1)
+    with pytest.warns(FitWarning, match="the fit ties"):  # any two operators can form a pair
+        found = fit(language, tasks, 0.02, starts=2)
+    assert found.full_log_likelihood > full_log_likelihood(truth, tasks, 0.02).sum()
+
+
 def test_a_bound_gives_the_optimum_that_a_plain_optimiser_finds():
     def loss(x):
         grammar = Grammar(TRUTH.language, TRUTH.weights, x.reshape(2, 2, 2))

@@ -46,6 +46,22 @@ def test_refresh_stores_outputs_and_then_leaves_no_difference(tmp_path, monkeypa
     assert path.read_bytes() == first
 
 
+def test_refresh_keeps_an_edit_made_during_the_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.delenv("PROOFBOOK_SEED", raising=False)
+    path = write(tmp_path / "page.ipynb", "1")
+    monkeypatch.setattr(execution, "executed", lambda notebook, folder: write(path, "2") and notebook)
+    assert main(["refresh", str(path)]) == 1
+    assert "edited during the run" in capsys.readouterr().err
+    assert read_page(path).cells[0].source == "2"
+
+
+@pytest.mark.parametrize(("seed", "message"), [("7", "default seed"), ("0", "no notebook at")])
+def test_refresh_names_what_stops_it(tmp_path, monkeypatch, capsys, seed, message):
+    monkeypatch.setenv("PROOFBOOK_SEED", seed)
+    assert main(["refresh", str(tmp_path)]) == 1
+    assert message in capsys.readouterr().err
+
+
 def test_a_check_times_out_inside_a_notebook_and_the_failure_is_not_kept(tmp_path):
     source = (
         "import sympy as sp\nfrom proofbook.checks import identity\nx, y, z, w = sp.symbols('x y z w')\n"
