@@ -98,6 +98,11 @@ def test_a_bad_list_of_results_is_refused(tmp_path, line, message):
         listed_results(tmp_path / "results.tsv")
 
 
+def test_a_list_of_results_saved_by_a_spreadsheet(tmp_path):
+    (tmp_path / "results.tsv").write_text("id\tkind\r\npaper-A.1\tLemma\r\n", encoding="utf-8-sig")
+    assert [claim.title for claim in listed_results(tmp_path / "results.tsv")] == ["Lemma A.1"]
+
+
 def test_links():
     claims = {
         "a": Claim("a", "A", page="one"),

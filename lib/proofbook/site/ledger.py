@@ -67,7 +67,7 @@ Ledger = dict[str, Claim]
 
 def listed_results(path: Path) -> list[Claim]:
     """Read a table of a paper's results, with the columns ``id``, ``kind`` and ``place``."""
-    with path.open(encoding="utf-8", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
     if not all(row.get("id") and row.get("kind") for row in rows):
         raise ValueError(f"{path.name} needs an id and a kind on every line, separated by a tab")
