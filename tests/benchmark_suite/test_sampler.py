@@ -70,6 +70,19 @@ def test_diagnostics_of_an_autoregression():
     assert effective_size(draws) == pytest.approx(draws.size * (1 - 0.6) / (1 + 0.6), rel=0.2)
 
 
+def test_rhat_of_short_chains_is_the_ratio_of_pooled_to_within_spread():
+    def plain(values):
+        halves = np.concatenate(np.split(values, 2, axis=1))
+        ranks = stats.rankdata(halves).reshape(halves.shape)
+        scores, n = stats.norm.ppf((ranks - 3 / 8) / (halves.size + 1 / 4)), halves.shape[1]
+        within = np.mean([np.var(chain, ddof=1) for chain in scores])
+        between = n * np.var([np.mean(chain) for chain in scores], ddof=1)
+        return np.sqrt(((n - 1) * within + between) / n / within)
+
+    for draws in stream("short chains").standard_normal((5, 3, 10)):
+        assert split_rhat(draws) == pytest.approx(max(plain(draws), plain(abs(draws - np.median(draws)))))
+
+
 @pytest.mark.parametrize("fault", ["place", "spread", "drift", "stuck"])
 def test_rhat_sees_chains_that_disagree(fault):
     draws, odd = stream("faults").standard_normal((4, 2000)), np.array([[0], [0], [0], [1]])

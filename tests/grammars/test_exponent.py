@@ -52,6 +52,12 @@ def test_the_length_of_the_direction_does_not_matter(scale):
         assert local_exponent(grammar, scale * matrices(direction), rates) == kappa
 
 
+@pytest.mark.parametrize("scale", [1, 1e8])
+def test_close_operators_stay_distinct_however_long_the_direction(scale):
+    nearly_twins = Grammar([(1,), (2,)], HALVES, matrices([1, 1 + 1e-6]))
+    assert local_exponent(nearly_twins, scale * matrices([1, -1])) == 1
+
+
 def test_a_line_of_equal_laws_has_no_finite_exponent():
     twins = Grammar([(1,), (2,)], HALVES, matrices([1, 1]))
     assert local_exponent(twins, matrices([0, 0]), [1, -1]) == np.inf
