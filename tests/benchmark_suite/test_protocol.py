@@ -86,6 +86,12 @@ def test_the_quartic_law_averages_over_designs(n):
     assert_allclose([distance[0], hellinger2[0]], [0.12, wanted], rtol=1e-6)
 
 
+@pytest.mark.parametrize(("noise", "nodes"), [(1, 241), (1 / 2, 481), (1 / 100, 4801)])
+def test_less_noise_refines_the_observability_grid_up_to_its_limit(noise, nodes):
+    rhos, _ = grids.observability_axes(0.5, Settings(sigma=noise * Settings().sigma))
+    assert len(rhos) == nodes
+
+
 def test_starts_from_the_data_find_the_mode_near_the_truth():
     (result, _) = run_suite("anchors", replications=4, levels=[1], m=[256])
     assert_allclose(result["log_posterior_clustered"], result["log_posterior_truth"], rtol=0, atol=1e-5)

@@ -83,6 +83,18 @@ def test_rhat_of_short_chains_is_the_ratio_of_pooled_to_within_spread():
         assert split_rhat(draws) == pytest.approx(max(plain(draws), plain(abs(draws - np.median(draws)))))
 
 
+def test_effective_size_of_short_chains_is_the_sum_over_lags():
+    draws = signal.lfilter([1], [1, -0.6], stream("short autoregression").standard_normal((3, 40)))
+    scores = sampler._normal_scores(sampler._halves(draws))
+    centred, between = scores - scores.mean(axis=1)[:, None], np.var(scores.mean(axis=1), ddof=1)
+    lags = [np.mean([c[: 20 - lag] @ c[lag:] / 20 for c in centred]) + between for lag in range(20)]
+    time, pair = -1, np.inf
+    for lag in range(0, 20, 2):
+        pair = max(0, min(pair, (lags[lag] + lags[lag + 1]) / lags[0]))
+        time += 2 * pair
+    assert effective_size(draws) == pytest.approx(draws.size / max(1, time))
+
+
 @pytest.mark.parametrize("fault", ["place", "spread", "drift", "stuck"])
 def test_rhat_sees_chains_that_disagree(fault):
     draws, odd = stream("faults").standard_normal((4, 2000)), np.array([[0], [0], [0], [1]])
