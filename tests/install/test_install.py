@@ -54,7 +54,8 @@ def test_the_bare_wheel_has_the_checks_the_models_and_the_book(tmp_path):
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
 def test_an_install_from_git_builds_the_packaged_book(tmp_path):
-    scripts = environment(tmp_path, f"proofbook[book] @ git+{ROOT.as_uri()}")
+    url = ROOT.as_uri().replace("file://", "git+file://localhost", 1)  # the pip of Python 3.11 needs a host
+    scripts = environment(tmp_path, f"proofbook[book] @ {url}")
     # The notebooks have run in 'make book'. Here one runs, to show that the extra is enough.
     (config,) = (tmp_path / "env").rglob("proofbook/_book/_config.yml")
     text = config.read_text().replace("execute_notebooks: force", 'execute_notebooks: "off"')
