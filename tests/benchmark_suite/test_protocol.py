@@ -21,6 +21,7 @@ def test_the_protocol_has_the_papers_cells_and_budgets():
     budgets = [(14, 384), (6, 160), (6, 160), (10, 240), (6, 160)]
     assert [cell.budget() for cell in cells("anchors", m=[64])] == budgets
     assert len({cell.seed() for cell in cells()}) == 85
+    assert_allclose(quartic_law(4)[0], 2e-3 * np.array([3, 4.5, 6, 8, 11, 15, 21, 30, 42, 60]))
 
 
 @pytest.mark.parametrize(("rho", "n"), [(0, 4), (0.05, 64), (0.2, 8), (0.8, 64)])

@@ -54,6 +54,7 @@ def plain_overlap(*args):
         (3, 1, 0.03, 0.2),
         (5, -20, 200, 0.7),
         (60, 3, 8, 0.99),
+        (2, 5.3, 0.5, 0.999),  # just past the switch to the asymptotic series
     ],
 )
 def test_overlap_matches_mpmath(case):

@@ -89,6 +89,14 @@ def test_a_search_that_may_be_incomplete_says_so():
         equivalent_libraries(uniform(chain(2), [np.diag([1, 0]), np.diag([2, 3])]))
 
 
+def test_guessing_finds_nearly_all_trades_when_a_program_has_two_new_symbols():
+    # Any operators (a, b, c) come from the scalars (c/b, ab/c, c/a), so each grammar has five rivals.
+    libraries = np.random.default_rng(0).normal(size=(20, 3, 1, 1))
+    with pytest.warns(UserWarning, match="other libraries may share this law"):
+        found = [equivalent_libraries(uniform([(1, 2), (2, 3), (1, 2, 3)], modules)) for modules in libraries]
+    assert 90 <= sum(map(len, found)) <= 100
+
+
 def test_many_programs_are_refused_unless_a_bound_prunes_them():
     with pytest.raises(ValueError, match="too many ways to trade operators among 12 programs"):
         equivalent_libraries(regular_suite(11))
