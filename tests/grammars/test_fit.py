@@ -25,6 +25,7 @@ from proofbook.grammars.mixtures import Mixture
 from proofbook.grammars.objective import Objective
 from proofbook.grammars.optimum import Target
 from proofbook.grammars.search import Search
+from proofbook.seeding import stream
 
 pytestmark = pytest.mark.filterwarnings("error")
 may_tie = pytest.mark.usefixtures("ties_allowed")
@@ -224,6 +225,15 @@ def test_a_bound_gives_the_optimum_that_a_plain_optimiser_finds():
     assert_allclose(found.grammar.modules.ravel(), plain, atol=1e-4)
     assert np.isnan(found.standard_errors.modules).all()
     assert not fit(TRUTH.language, TASKS, bound=2, starts=4).at_bound
+
+
+def test_a_bound_does_not_hide_the_optimum_next_to_the_truth(monkeypatch):
+    monkeypatch.setenv("PROOFBOOK_SEED", "411")  # on these data, clipped EM prefers an optimum 5.7 lower
+    c, s = np.cos(np.radians(50)), np.sin(np.radians(50))
+    truth = Grammar([(1,), (1, 2), (2, 1)], [0.2, 0.5, 0.3], [[[c, -s], [s, c]], [[1, 1], [0, 1]]])
+    tasks = reduce_tasks(*truth.sample(200, 4, 0.8, stream("task family, noisy"))[1:])
+    found = fit(truth.language, tasks, bound=1.4, starts=5)
+    assert found.full_log_likelihood == pytest.approx(-2043.016, abs=0.01)  # SLSQP's value, from the truth
 
 
 def test_a_bound_that_nearly_noiseless_data_press_against():

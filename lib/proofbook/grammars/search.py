@@ -1,5 +1,7 @@
 """The search behind ``fit``: cluster the tasks, match clusters to programs, evolve, polish, and repeat."""
 
+from copy import copy
+
 import numpy as np
 
 from .._inputs import Array
@@ -57,10 +59,24 @@ class Search:
             sparse = self.objective.unpack(self.optima[0].x)[0].min() * len(self.tasks) < 1.5
             if self.agreeing >= self.needed and not (sparse and self.needed > 3):
                 break
+        if self.optima[0].at_bound:
+            self._try_from_outside()
         if deep:  # evolution keeps one optimum of each value, so the rivals come from a last matching
             best = self._place(self.objective.unpack(self.optima[0].x)[1])
             for modules in self._match(best, wide=False, soften=False)[: self.finalists]:
                 self._polish(self._place(modules))
+
+    def _try_from_outside(self) -> None:
+        """Climb from the best fit that ignores the bound, whose basin EM's clipping may rank too low."""
+        target = copy(self.target)
+        target.bound = None
+        outside = Search(target, min(self.starts, 5), self.generator)
+        outside.run()
+        best = self.optima[0].value
+        optimum = self.target.maximise(outside.optima[0].x, rival=best)
+        if optimum.value > best + TIE:
+            self.optima.insert(0, optimum)
+            self.rounds.append(optimum.value)
 
     def _close(self) -> bool:
         return any(TIE < self.optima[0].value - other.value < 2 for other in self.optima)
