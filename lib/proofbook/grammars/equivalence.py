@@ -22,7 +22,7 @@ def equivalent_libraries(grammar: Grammar, *, bound: float | None = None) -> lis
 
     The list is complete if the modules can be solved for one at a time, each from a program in which it is
     the only unknown and stands between invertible matrices. Otherwise a numerical search finds at most one
-    library for each way of trading, and a warning says that there may be more. Operators are matched to nine
+    library for each way of trading, and may miss many ways; a warning says so. Operators are matched to nine
     digits. A search that would hold more than 50,000 candidates is refused with a ``ValueError``.
     """
     limit = np.inf if bound is None else positive(bound, "bound") * (1 + _TOLERANCE)
