@@ -5,7 +5,8 @@ import pytest
 import sympy as sp
 from sympy import Derivative, Integral, Limit, Rational, Sum, cos, exp, log, oo, pi, sin, sqrt
 
-from proofbook.checks import Refuted, Undecided, Vacuous, Wrong, algebra, identity, symbolic
+from proofbook.checks import Refuted, Undecided, Vacuous, Wrong, identity, symbolic
+from proofbook.checks._engine import algebra
 
 x, y, eps = sp.symbols("x y epsilon", real=True)
 a, s = sp.symbols("a s", positive=True)

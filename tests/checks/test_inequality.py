@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sympy import Integral, Rational, cos, cosh, exp, log, oo, pi, sin, sqrt
 
 from proofbook.checks import Refuted, Undecided, Vacuous, Wrong, certify, inequality
-from proofbook.checks.intervals import Interval, NoEnclosure, enclose
+from proofbook.checks._engine.intervals import Interval, NoEnclosure, enclose
 
 x, y, t = sp.symbols("x y t", real=True)
 a, b = sp.symbols("a b", positive=True)

@@ -12,10 +12,10 @@ from typing import Any
 import sympy as sp
 from flint import arb, ctx, fmpq
 
-from proofbook.checks.algebra import vanishes
-from proofbook.checks.crosscheck import Ranges, allows
+from proofbook.checks._engine.algebra import vanishes
+from proofbook.checks._engine.crosscheck import Ranges, allows
+from proofbook.checks._engine.intervals import Interval, NoEnclosure, Unsupported, add, enclose, multiply
 from proofbook.checks.evidence import Evidence, Refuted, Undecided, Wrong, check
-from proofbook.checks.intervals import Interval, NoEnclosure, Unsupported, add, enclose, multiply
 
 _PRECISION = 512
 _MOST_BOXES = 4000

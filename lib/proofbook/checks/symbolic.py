@@ -13,9 +13,9 @@ from typing import Any
 
 import sympy as sp
 
-from proofbook.checks import algebra, worker
+from proofbook.checks._engine import algebra, worker
+from proofbook.checks._engine.crosscheck import Ranges, compare, scalar_symbols
 from proofbook.checks.certified import certify_nonnegative
-from proofbook.checks.crosscheck import Ranges, compare, scalar_symbols
 from proofbook.checks.evidence import Evidence, Refuted, Undecided, Wrong, challenge, validate
 from proofbook.seeding import stream
 

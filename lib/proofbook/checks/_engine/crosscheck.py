@@ -9,8 +9,8 @@ import numpy as np
 import sympy as sp
 from flint import acb, ctx
 
-from proofbook.checks.calculus import PRECISION, Undefined, Unevaluable, Value, size
-from proofbook.checks.evaluate import INFINITE_PROCESSES, compiled, identity_matrix, number, real
+from proofbook.checks._engine.calculus import PRECISION, Undefined, Unevaluable, Value, size
+from proofbook.checks._engine.evaluate import INFINITE_PROCESSES, compiled, identity_matrix, number, real
 from proofbook.checks.evidence import Refuted, Undecided
 
 Ranges = Mapping[Any, tuple[Any, Any]]

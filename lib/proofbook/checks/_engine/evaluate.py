@@ -19,8 +19,8 @@ from sympy.core.function import AppliedUndef
 from sympy.tensor.array.array_derivatives import ArrayDerivative
 from sympy.utilities.lambdify import MPMATH_TRANSLATIONS
 
-from proofbook.checks import calculus
-from proofbook.checks.calculus import Undefined, Unevaluable, Value
+from proofbook.checks._engine import calculus
+from proofbook.checks._engine.calculus import Undefined, Unevaluable, Value
 
 Point = dict[Any, Any]  # a value for each symbol, and under "seed" the choice of stand-ins
 Compiled = Callable[[Point], Value]

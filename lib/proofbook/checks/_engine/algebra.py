@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy as sp
 
-from proofbook.checks.crosscheck import Ranges
+from proofbook.checks._engine.crosscheck import Ranges
 
 _PROCESSES = (sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.Derivative, sp.Subs)
 
