@@ -14,8 +14,8 @@ from typing import Any
 import sympy as sp
 
 from proofbook.checks._engine import algebra, worker
+from proofbook.checks._engine.boxes import certify_nonnegative
 from proofbook.checks._engine.crosscheck import Ranges, compare, scalar_symbols
-from proofbook.checks.certified import certify_nonnegative
 from proofbook.checks.evidence import Evidence, Refuted, Undecided, Wrong, challenge, validate
 from proofbook.seeding import stream
 
