@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from proofbook.checks.evidence import Evidence, Refuted, Undecided, Vacuous, Wrong, check
+from proofbook.checks.evidence import Evidence, Refuted, Undecided, Vacuous, Wrongs, check
 
 Predicate = Callable[..., Any]
 
@@ -17,7 +17,7 @@ def exact(
     cases: Iterable[Any],
     holds: Predicate,
     *,
-    wrong: Wrong,
+    wrong: Wrongs,
     given: Predicate | None = None,
     covers: str = "step",
 ) -> Evidence:

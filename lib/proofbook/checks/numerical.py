@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from proofbook.checks.evidence import Evidence, Refuted, Undecided, Wrong, check
+from proofbook.checks.evidence import Evidence, Refuted, Undecided, Wrongs, check
 
 Floats = NDArray[np.float64]
 
@@ -14,7 +14,7 @@ def close(
     computed: ArrayLike,
     expected: ArrayLike,
     *,
-    wrong: Wrong,
+    wrong: Wrongs,
     rtol: float = 1e-9,
     atol: float = 0.0,
     covers: str = "instance",
@@ -40,7 +40,7 @@ def bounded(
     smaller: ArrayLike,
     larger: ArrayLike,
     *,
-    wrong: Wrong,
+    wrong: Wrongs,
     log: bool = False,
     rtol: float = 0.0,
     setting: str = "",

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from proofbook.checks.evidence import Evidence, Refuted, Undecided, Vacuous, Wrong, check
+from proofbook.checks.evidence import Evidence, Refuted, Undecided, Vacuous, Wrongs, check
 from proofbook.checks.numerical import Floats, finite
 from proofbook.seeding import stream
 
@@ -46,14 +46,14 @@ class _Simulation:
         if corrected < self.level:
             raise Refuted(f"rejected with p = {corrected:.2g}: {witness}", witness)
 
-    def run(self, test: Callable[..., None], wrong: Wrong, note: str = "", **arguments: Any) -> Evidence:
+    def run(self, test: Callable[..., None], wrong: Wrongs, note: str = "", **arguments: Any) -> Evidence:
         def decide(**given: Any) -> dict[str, str]:
             test(**given)
             return {"detail": f"{self.samples:,} samples, {note}level {self.level:g}"}
 
         return check(self.claim, "simulated", self.covers, self.says, wrong, decide, **arguments)
 
-    def compare(self, test: Callable[..., None], wrong: Wrong, **claimed: Any) -> Evidence:
+    def compare(self, test: Callable[..., None], wrong: Wrongs, **claimed: Any) -> Evidence:
         """Hold the draws against a value: ``test(rows, target, low, high, truth)``.
 
         ``low`` and ``high`` say whether a sample that is too low, or too high, counts against the claim.
@@ -93,7 +93,7 @@ def mean(
     draw: Draw,
     expected: ArrayLike,
     *,
-    wrong: Wrong,
+    wrong: Wrongs,
     samples: int = 100_000,
     side: Side = "equal",
     level: float = LEVEL,
@@ -122,7 +122,7 @@ def probability(
     draw: Draw,
     expected: ArrayLike,
     *,
-    wrong: Wrong,
+    wrong: Wrongs,
     samples: int = 100_000,
     side: Side = "equal",
     level: float = LEVEL,
@@ -151,7 +151,7 @@ def law(
     draw: Draw,
     expected: Any,
     *,
-    wrong: Wrong,
+    wrong: Wrongs,
     samples: int = 20_000,
     level: float = LEVEL,
     covers: str = "instance",
@@ -180,7 +180,7 @@ def independent(
     says: str,
     draw: Draw,
     *,
-    wrong: Wrong,
+    wrong: Wrongs,
     samples: int = 20_000,
     level: float = LEVEL,
     covers: str = "instance",
@@ -213,7 +213,7 @@ def rate(
     sizes: Sequence[float],
     exponent: float,
     *,
-    wrong: Wrong,
+    wrong: Wrongs,
     samples: int = 200,
     within: float = 0.0,
     level: float = LEVEL,
