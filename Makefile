@@ -42,7 +42,7 @@ pdf: $(READY)
 	$(BIN)/python -m proofbook pdf .
 
 bench: $(READY)
-	for script in tests/benchmarks/bench_*.py; do $(BIN)/python $$script || exit; done
+	for script in tests/performance/bench_*.py; do $(BIN)/python $$script || exit; done
 
 $(READY): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Proofbook needs Python 3.11 or later: make PYTHON=python3.11")'

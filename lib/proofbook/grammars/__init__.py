@@ -3,10 +3,9 @@
 from .divergences import duplicated_chi2, duplicated_hellinger2, mean_hellinger2
 from .equivalence import equivalent_libraries
 from .exponent import local_exponent
-from .fitting import Fit, FitWarning, StandardErrors, fit
+from .fitting import Fit, FitWarning, Prior, StandardErrors, fit
 from .grammar import Grammar, Hardness, Sample
 from .likelihood import component_log_densities, full_log_likelihood, log_likelihood, responsibilities
-from .optimum import Prior
 from .rates import contraction_rate, design_event_probability
 from .symmetry import automorphisms, best_relabelling, quotient_distance
 from .tasks import Tasks, reduce_tasks, sample_tasks

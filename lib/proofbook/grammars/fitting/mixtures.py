@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._inputs import Array, Indices
-from .likelihood import misfits, mix
+from ..._inputs import Array, Indices
+from ..likelihood import misfits, mix
+from ..programs import operators_of
+from ..solving import refine
+from ..tasks import Tasks
 from .optimum import Target
-from .programs import operators_of
-from .solving import refine
-from .tasks import Tasks
 
 
 class Population(NamedTuple):

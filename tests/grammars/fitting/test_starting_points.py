@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose
 
 from proofbook.grammars import Prior, reduce_tasks
 from proofbook.grammars.benchmark import starts
-from proofbook.grammars.matching import _softened, candidate_libraries
-from proofbook.grammars.mixtures import Mixture
-from proofbook.grammars.objective import Objective
-from proofbook.grammars.optimum import Target
+from proofbook.grammars.fitting.matching import _softened, candidate_libraries
+from proofbook.grammars.fitting.mixtures import Mixture
+from proofbook.grammars.fitting.objective import Objective
+from proofbook.grammars.fitting.optimum import Target
 from proofbook.grammars.posterior import DiagonalPosterior
 from proofbook.grammars.solving import Candidates
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._inputs import Array, Indices
+from ..._inputs import Array, Indices
 from .mixtures import Mixture, Population
 
 #: Optima whose log-likelihoods, with any log prior, differ by less than this are tied.

@@ -1,7 +1,7 @@
 """Speed and memory of the grammars benchmark. Run it as a script; it exits with 1 if a target is missed.
 
 It runs the whole protocol, 85 cells of 32 replications with no sampler, and then the plain version in
-``tests/benchmark_suite/plain.py``: raw examples, full grids, and L-BFGS from one start at a time. Both use
+``tests/grammars/benchmark/plain.py``: raw examples, full grids, and L-BFGS from one start at a time. Both use
 the same numbers of nodes, starts, draws and held-out tasks. The target is ten times faster, within 1 GB.
 
 By default the plain version runs 4 replications of every cell, and its time is multiplied by 8. Pass 32 to
@@ -21,8 +21,9 @@ from proofbook.grammars.benchmark import SUITES, run_suite
 from proofbook.seeding import stream
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from benchmark_suite import plain
 from benchmarks.bench_facts import peak_gigabytes, timed
+
+from grammars.benchmark import plain
 
 REPLICATIONS = 32
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
-from .._inputs import Array, chunks, positive
-from .likelihood import misfits, mix, reduced_constants, residual_log_densities, whitened_errors
-from .programs import (
+from ..._inputs import Array, chunks, positive
+from ..likelihood import misfits, mix, reduced_constants, residual_log_densities, whitened_errors
+from ..programs import (
     as_language,
     as_weights,
     curvature_of,
@@ -17,7 +17,7 @@ from .programs import (
     require_composable,
     symbol_count,
 )
-from .tasks import Tasks, as_tasks
+from ..tasks import Tasks, as_tasks
 
 
 class Objective:

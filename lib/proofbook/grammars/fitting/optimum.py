@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import block_diag
 
-from .._inputs import EPSILON, Array, at_least, finite_array, positive
+from ..._inputs import EPSILON, Array, at_least, finite_array, positive
 from .objective import Objective
 
 

@@ -20,11 +20,11 @@ from proofbook.grammars import (
     reduce_tasks,
     sample_tasks,
 )
-from proofbook.grammars.matching import candidate_libraries
-from proofbook.grammars.mixtures import Mixture
-from proofbook.grammars.objective import Objective
-from proofbook.grammars.optimum import Target
-from proofbook.grammars.search import Search
+from proofbook.grammars.fitting.matching import candidate_libraries
+from proofbook.grammars.fitting.mixtures import Mixture
+from proofbook.grammars.fitting.objective import Objective
+from proofbook.grammars.fitting.optimum import Target
+from proofbook.grammars.fitting.search import Search
 from proofbook.seeding import stream
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import kl_div
 
-from .._inputs import Array, Indices
+from ..._inputs import Array, Indices
+from ..programs import operators_of
+from ..solving import Candidates, orbit_keys, refine, solving_order
 from .mixtures import Mixture, Population
-from .programs import operators_of
-from .solving import Candidates, orbit_keys, refine, solving_order
 
 
 def candidate_libraries(

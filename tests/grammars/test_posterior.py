@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from benchmark_suite import plain
+from grammars.benchmark import plain
 from proofbook.grammars import Grammar, sample_tasks
 from proofbook.grammars.benchmark import Cell, posterior_of
 from proofbook.grammars.posterior import DiagonalPosterior, GridPosterior, laplace

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from proofbook.grammars import Grammar, full_log_likelihood, log_likelihood, sample_tasks
-from proofbook.grammars.objective import Objective
+from proofbook.grammars.fitting.objective import Objective
 
 MODELS = {
     "deep": ([(1,), (1, 2), (2, 1, 2), (1, 1, 2, 1)], (2, 2, 2), False),

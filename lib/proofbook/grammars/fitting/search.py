@@ -4,12 +4,12 @@ from copy import copy
 
 import numpy as np
 
-from .._inputs import Array
+from ..._inputs import Array
+from ..tasks import Tasks
 from .evolution import TIE, evolve, seeds
 from .matching import candidate_libraries
 from .mixtures import Mixture, Population
 from .optimum import Optimum, Target
-from .tasks import Tasks
 
 _SAMPLE_PER_PROGRAM = 250
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from benchmark_suite import plain
+from grammars.benchmark import plain
 from proofbook.figures.benchmark import anchor_figure, observability_figure
 from proofbook.grammars import duplicated_hellinger2, mean_hellinger2, quotient_distance, sample_tasks
 from proofbook.grammars.benchmark import Cell, Settings, cells, fits, grids, quartic_law, run_suite, warnings

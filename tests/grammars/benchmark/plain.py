@@ -16,7 +16,7 @@ from proofbook.grammars import (
 )
 from proofbook.grammars.benchmark import Settings, posterior_of, starts
 from proofbook.grammars.benchmark.fits import BANK_SIZE
-from proofbook.grammars.objective import Objective
+from proofbook.grammars.fitting.objective import Objective
 
 BOUND = 1.5
 

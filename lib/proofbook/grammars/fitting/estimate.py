@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._inputs import Array, Seed, whole
+from ..._inputs import Array, Seed, whole
+from ..grammar import Grammar, Hardness
+from ..likelihood import full_log_likelihood, log_likelihood, responsibilities
+from ..programs import as_language, jacobian_of
+from ..symmetry import best_relabelling
+from ..tasks import Tasks
 from .evolution import TIE
-from .grammar import Grammar, Hardness
-from .likelihood import full_log_likelihood, log_likelihood, responsibilities
 from .objective import Objective
 from .optimum import Optimum, Prior, Target, scaled_spectrum
-from .programs import as_language, jacobian_of
 from .search import Search
-from .symmetry import best_relabelling
-from .tasks import Tasks
 
 _MOST_COORDINATES = 1000
 

@@ -15,9 +15,9 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from proofbook.grammars import Grammar, fit, reduce_tasks
-from proofbook.grammars.mixtures import Mixture
-from proofbook.grammars.objective import Objective
-from proofbook.grammars.optimum import Target
+from proofbook.grammars.fitting.mixtures import Mixture
+from proofbook.grammars.fitting.objective import Objective
+from proofbook.grammars.fitting.optimum import Target
 from proofbook.seeding import stream
 
 EIGHT = [(a,) for a in range(1, 9)]
