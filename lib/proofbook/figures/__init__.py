@@ -1,10 +1,12 @@
-"""The book's plot style and tables, and the benchmark's figures."""
+"""The book's plot style, tables and sliders, and the benchmark's figures."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import matplotlib as mpl
 from cycler import cycler
+
+from proofbook.figures._slider import slider as slider
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
