@@ -18,6 +18,7 @@ sphinx:
     proofbook_results: book/reference/results.tsv
     proofbook_apart: [book/guide/*]
     proofbook_require_checks: true
+    proofbook_scripts_only: true
     autodoc_member_order: bysource
     autodoc_typehints: none
     myst_heading_anchors: 3

@@ -1,8 +1,13 @@
-"""The verdicts and a digest of every box, from the stored notebooks. Run this file to accept a change."""
+"""The verdicts and a digest of every box and formal statement, from the stored notebooks.
+
+Run this file to accept a change.
+"""
 
 import hashlib
 import json
 from pathlib import Path
+
+import yaml
 
 from proofbook.site.ledger import build_ledger, listed_results
 from proofbook.site.pages import marks, prose, read_page
@@ -22,13 +27,23 @@ def digest(texts):
     return hashlib.sha256(" ".join(" ".join(texts).split()).encode()).hexdigest()[:12]
 
 
+def book_ledger(pages):
+    settings = yaml.safe_load((ROOT / "_config.yml").read_text(encoding="utf-8"))["sphinx"]["config"]
+    listed = listed_results(ROOT / settings["proofbook_results"])
+    return build_ledger(pages, listed, scripts_only=settings["proofbook_scripts_only"])
+
+
+def entry(claim):
+    fields = [claim.status, claim.as_printed or "ours", f"{len(claim.checks)} checks"]
+    if claim.derived:
+        fields.append("derived")
+    fields += [f"{role} {digest(texts)}" for role, texts in claim.texts.items() if texts]
+    fields += [f"formal {script['covers']} {script['statement']}" for script in claim.scripts]
+    return "; ".join(fields)
+
+
 def snapshot(pages):
-    ledger = build_ledger(pages, listed_results(ROOT / "book/reference/results.tsv"))
-    entries = {
-        claim.id: f"{claim.status}; {claim.as_printed or 'ours'}; {len(claim.checks)} checks; "
-        + "; ".join(f"{role} {digest(texts)}" for role, texts in claim.texts.items() if texts)
-        for claim in ledger.values()
-    }
+    entries = {key: entry(claim) for key, claim in book_ledger(pages).items()}
     for name, page in pages.items():
         entries[name] = "definitions " + digest(
             prose(c) for c in page.cells if marks(c).get("role") == "definition"

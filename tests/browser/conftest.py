@@ -32,7 +32,7 @@ def origin(site):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    from proofbook.site.printing import chromium
+    from proofbook.printing import chromium
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium())

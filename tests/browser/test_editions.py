@@ -6,7 +6,7 @@ import pytest
 from pypdf import PdfReader
 
 from proofbook.cli import main
-from proofbook.site.printing import chromium, print_site
+from proofbook.printing import chromium, print_site
 
 pytestmark = pytest.mark.browser
 

@@ -3,9 +3,9 @@
 import pytest
 from nbformat import v4
 
+from proofbook import execution
 from proofbook.cli import main
-from proofbook.site import execution
-from proofbook.site.execution import execute_all, store
+from proofbook.execution import execute_all, store
 from proofbook.site.pages import read_page
 
 
@@ -15,7 +15,7 @@ def write(path, *sources):
 
 
 def test_only_what_has_changed_runs_again(tmp_path, monkeypatch):
-    library = tmp_path / "lib" / "site" / "execution.py"
+    library = tmp_path / "lib" / "execution.py"
     library.parent.mkdir(parents=True)
     library.write_text("")
     monkeypatch.setattr(execution, "__file__", str(library))

@@ -5,7 +5,7 @@ from nbformat import v4
 
 from proofbook.checks.evidence import MIME_TYPE
 from proofbook.site.ledger import Claim, build_ledger, listed_results
-from proofbook.site.pages import marks, read_page
+from proofbook.site.pages import REFUTATION_TYPE, marks, read_page
 from proofbook.site.rendering import rendered
 from proofbook.site.reports import Context
 
@@ -20,8 +20,19 @@ def check(key, covers="statement", method="symbolic", role=None, **more):
     return v4.new_code_cell(outputs=[output], metadata={"proofbook": {"role": role}} if role else {})
 
 
-def ledger(*cells, listed=None):
-    return build_ledger({"page": v4.new_notebook(cells=list(cells))}, listed)
+def script(key, name, covers="statement", uses="", prose=0):
+    """``uses`` holds words such as ``b:x``, for the statement x of the claim b."""
+    applied = [dict(zip(("claim", "statement"), word.split(":"), strict=True)) for word in uses.split()]
+    return check(key, covers, "proof", statement=name, uses=applied, steps=3, in_prose=prose)
+
+
+def refutation(key, role=None):
+    output = v4.new_output("display_data", {REFUTATION_TYPE: {"claim": key}})
+    return v4.new_code_cell(outputs=[output], metadata={"proofbook": {"role": role}} if role else {})
+
+
+def ledger(*cells, listed=None, **options):
+    return build_ledger({"page": v4.new_notebook(cells=list(cells))}, listed, **options)
 
 
 @pytest.mark.parametrize(
@@ -32,6 +43,11 @@ def ledger(*cells, listed=None):
         ({}, [check("a")], "proved"),
         ({}, [check("a", "step"), check("a", "instance")], "supported"),
         ({}, [check("a", method="simulated")], "supported"),
+        ({}, [check("a", "illustration")], "unchecked"),
+        ({}, [check("a"), refutation("a")], "supported"),
+        ({}, [refutation("a")], "unchecked"),
+        ({}, [check("a"), refutation("a", "solution"), refutation("attempt")], "proved"),
+        ({"parts": [1, 2]}, [check("a", "part 1"), script("a", "x", "part 2")], "proved"),
         ({"outside": "Fano"}, [check("a")], "supported"),
         ({"parts": ["x", "y"]}, [check("a", "part x")], "supported"),
         ({"parts": ["x", "y"]}, [check("a", "part x"), check("a", "part y", "exact")], "proved"),
@@ -62,6 +78,100 @@ def test_a_main_text_result_takes_its_weakest_source_and_their_gaps():
     assert (claims["a"].in_paper, claims["a"].as_printed) == (False, None)
 
 
+@pytest.mark.parametrize(
+    ("box", "cells", "verdict"),
+    [
+        ({}, [check("a")], "supported"),
+        ({}, [script("a", "x")], "proved, derived"),
+        ({}, [script("a", "x", prose=1)], "supported"),
+        ({}, [script("a", "x", "step")], "supported"),
+        ({}, [script("a", "x"), refutation("a")], "supported"),
+        ({"outside": "Fano"}, [script("a", "x")], "supported, derived"),
+        ({"parts": ["1", "2"]}, [script("a", "x", "part 1"), check("a", "part 2")], "supported"),
+        ({"parts": ["1", "2"]}, [script("a", "x", "part 1"), script("a", "y", "part 2")], "proved, derived"),
+        # Its own fragments.
+        ({}, [script("a", "x", uses="a:y"), script("a", "y", "step")], "proved, derived"),
+        ({}, [script("a", "x", uses="a:x"), script("a", "x", "step")], "proved, derived"),
+        ({}, [script("a", "x"), script("a", "y", "step", prose=1)], "proved, derived"),
+        (
+            {},
+            [
+                script("a", "x", uses="a:y"),
+                script("a", "y", "step", "a:z"),
+                script("a", "z", "step", prose=1),
+            ],
+            "supported",
+        ),
+        # Other claims.
+        ({}, [script("a", "x", uses="b:y"), script("b", "y")], "proved, derived"),
+        ({}, [script("a", "x", uses="b:y"), script("b", "y", prose=1)], "supported, derived, b"),
+        ({}, [script("a", "x", uses="b:y"), script("b", "y", "step")], "supported, derived, b"),
+        ({}, [script("a", "x"), text("proof", "a", "[B](#b)"), check("b")], "supported, derived, b"),
+        (
+            {},
+            [
+                script("a", "x", uses="b:y"),
+                script("b", "whole"),
+                script("b", "y", "step", "b:z"),
+                script("b", "z", "step", prose=1),
+            ],
+            "supported, derived, b",
+        ),
+    ],
+)
+def test_only_scripts_prove(box, cells, verdict):
+    claim = ledger(text("statement", "a", **box), text("statement", "b"), *cells, scripts_only=True)["a"]
+    derived = ["derived"] if claim.derived else []
+    assert ", ".join([claim.status, *derived, *claim.waits_on]) == verdict
+
+
+def test_a_script_in_the_file_of_claims():
+    boxes = [text("statement", key) for key in "ab"]
+    record = ledger(*boxes, script("a", "x", uses="b:y"), script("b", "y"))["a"].record()
+    assert (record["derived"], record["depends_on"]) == (True, ["b"])
+    assert record["checks"] == [
+        {"method": "proof", "covers": "statement", "wrong": "y", "steps": 3, "in_prose": 0, "textbook": []}
+    ]
+
+
+@pytest.mark.parametrize(
+    ("box", "cells", "scripts_only", "status"),
+    [
+        ({}, [], False, "proved"),
+        ({"outside": "Fano"}, [], False, "supported"),
+        ({"parts": ["1"]}, [], False, "supported"),
+        ({"parts": ["1"]}, [check("m", "part 1")], False, "proved"),
+        ({}, [refutation("m")], False, "supported"),
+        ({}, [], True, "supported"),
+        ({}, [script("m", "x", uses="a:y")], True, "proved"),
+    ],
+)
+def test_a_main_text_result_with_a_proved_source(box, cells, scripts_only, status):
+    source = [text("statement", "a"), script("a", "y"), text("proof", "m", "[A](#a)")]
+    listed = [Claim("m", "M", main_text=True)]
+    claims = ledger(text("statement", "m", **box), *source, *cells, listed=listed, scripts_only=scripts_only)
+    assert (claims["m"].status, claims["m"].as_printed) == (status, "holds")
+
+
+@pytest.mark.parametrize("cell", [script("a", "x", uses="b:y"), script("a", "x", uses="unboxed:y")])
+def test_a_page_apart_is_no_stronger_than_what_it_uses(cell):
+    book = ledger(text("statement", "b"), script("b", "y", prose=1))
+    claim = ledger(text("statement", "a"), cell, beside=book)["a"]
+    assert (claim.status, claim.derived, len(claim.waits_on)) == ("supported", True, 1)
+
+
+def test_a_book_with_no_table_has_nothing_printed():
+    assert ledger(text("statement", "a"), check("a"))["a"].as_printed is None
+
+
+@pytest.mark.parametrize(
+    ("key", "paper", "number"), [("facts-E.7", "facts", "E.7"), ("lem:two-point", "", "lem:two-point")]
+)
+def test_ids(key, paper, number):
+    claim = ledger(text("statement", key))[key]
+    assert (claim.paper, claim.number) == (paper, number)
+
+
 def test_a_correction_needs_its_counterexample():
     assert (
         ledger(text("statement", "a"), text("erratum", "a"), check("a", printed=True))["a"].as_printed
@@ -77,6 +187,11 @@ def test_a_correction_needs_its_counterexample():
         ([text("statement", "<b>")], "needs an id"),
         ([text("lemma", "b")], "role 'lemma'"),
         ([check("b")], "no box"),
+        ([text("statement", "b", parts="xy")], "must be a list"),
+        ([script("a", "x", uses="b:y")], "no script of b gives"),
+        ([text("statement", "b"), script("a", "x", uses="b:z"), script("b", "y")], "no script of b gives"),
+        ([script("a", "x", uses="a:x")], "circle"),
+        ([script("a", "x", uses="a:y"), script("a", "y", "step", "a:x")], "circle"),
         ([text("proof", "b")], "no box"),
         ([check("a", "part x")], "the box lists"),
         ([text("erratum", "a"), check("a")], "no check refutes"),
@@ -90,17 +205,39 @@ def test_faults(cells, message):
 
 
 @pytest.mark.parametrize(
-    ("line", "message"), [('a"><b\tLemma', "needs ids such as"), ("paper-A.1", "an id and a kind")]
+    ("content", "message"),
+    [
+        (b'id\tkind\na"><b\tLemma', ", line 2: an id is a letter"),
+        (b"id\tkind\np-1", ", line 2: a result needs an id and a kind"),
+        (b"id\tkind\np-a\tLemma\nP-A\tLemma", ", line 3: P-A is listed twice"),
+        (b"id\tkind\tplace\np-1\tLemma\tmain txt", ", line 2: the place must be"),
+        (b"p-1\tLemma", " needs a header"),
+        ("id\tkind".encode("utf-16"), " is not UTF-8"),
+    ],
 )
-def test_a_bad_list_of_results_is_refused(tmp_path, line, message):
-    (tmp_path / "results.tsv").write_text(f"id\tkind\n{line}\n")
-    with pytest.raises(ValueError, match=message):
+def test_a_bad_list_of_results_is_refused(tmp_path, content, message):
+    (tmp_path / "results.tsv").write_bytes(content)
+    with pytest.raises(ValueError, match=f"^results.tsv{message}"):
         listed_results(tmp_path / "results.tsv")
 
 
-def test_a_list_of_results_saved_by_a_spreadsheet(tmp_path):
-    (tmp_path / "results.tsv").write_text("id\tkind\r\npaper-A.1\tLemma\r\n", encoding="utf-8-sig")
-    assert [claim.title for claim in listed_results(tmp_path / "results.tsv")] == ["Lemma A.1"]
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeffid\tkind\tplace\r\np-A.1\tLemma\tmain text\r\n",
+        "ID \tKind\tPlace\t\n\t\t\n p-A.1\tLEMMA\tMain\xa0Text \t\n\n",
+        'My results;;\n"place";"id";"kind"\n"main text";"p-A.1";"Lemma"',
+        "id,kind,place\rp-A.1, Lemma, main text\r",
+    ],
+)
+def test_a_list_of_results_saved_by_a_spreadsheet(tmp_path, content):
+    (tmp_path / "results.tsv").write_bytes(content.encode())
+    assert listed_results(tmp_path / "results.tsv") == [Claim("p-A.1", "Lemma A.1", main_text=True)]
+
+
+def test_a_listed_id_finds_its_box_in_any_letter_case():
+    claims = ledger(text("statement", "p-a"), check("p-a"), listed=[Claim("P-A", "A")])
+    assert [(key, claim.as_printed) for key, claim in claims.items()] == [("p-a", "holds")]
 
 
 def test_links():

@@ -10,7 +10,7 @@ add_arguments = build.add_arguments
 def run(args: argparse.Namespace) -> None:
     """Print with the system's Chromium, so that no TeX is needed."""
     require("book", "pdf")
-    from proofbook.site.printing import chromium, print_site
+    from proofbook.printing import chromium, print_site
 
     browser, target = chromium(), args.folder / "_build" / "proofbook.pdf"
     build.run(args)

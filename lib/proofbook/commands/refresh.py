@@ -14,8 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Store the outputs only if every notebook ran clean."""
     require("book")
+    from proofbook.execution import execute_all, store
     from proofbook.seeding import base_seed
-    from proofbook.site.execution import execute_all, store
 
     if base_seed():
         raise ValueError("stored outputs belong to the default seed; unset PROOFBOOK_SEED")

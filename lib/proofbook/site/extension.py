@@ -20,7 +20,7 @@ from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 from sphinx.util.matching import Matcher
 
-from proofbook.site.execution import execute_all
+from proofbook.execution import execute_all
 from proofbook.site.ledger import Claim, Ledger, build_ledger, listed_results
 from proofbook.site.pages import headed, marks, read_page
 from proofbook.site.rendering import rendered
@@ -48,8 +48,10 @@ class Box(SphinxDirective):
     option_spec: ClassVar[dict[str, Any]] = {}
 
     def run(self) -> list[nodes.Node]:
-        kind, *ids = self.arguments
+        kind, *claim = self.arguments
+        ids = [] if kind == "proof" else claim
         node = nodes.container(is_div=True, classes=["proofbook-box", f"proofbook-{kind}"], ids=ids)
+        node["claim"] = "".join(claim)
         self.state.nested_parse(self.content, self.content_offset, node)
         for key in ids:
             labels = self.env.domaindata["std"]
@@ -117,7 +119,7 @@ class Book:
                 return f"{app.builder.get_relative_uri(name, claim.page or home or name)}#{claim.id}"
 
             for name, page in pages.items():
-                ledger = self.ledger | (build_ledger({name: page}, strays=True) if apart(name) else {})
+                ledger = self.ledger | (build_ledger({name: page}, beside=self.ledger) if apart(name) else {})
                 result = rendered(page, Context(ledger, name, partial(address, name)), self.omitted)
                 if any(self.omitted(marks(cell).get("part", "")) for cell in page.cells):
                     self.abridged.add(name)
@@ -128,7 +130,7 @@ class Book:
         listed = None
         if table := app.config.proofbook_results:
             listed = [claim for claim in listed_results(app.srcdir / table) if not self.omitted(claim.paper)]
-        self.ledger = build_ledger(pages, listed)
+        self.ledger = build_ledger(pages, listed, scripts_only=app.config.proofbook_scripts_only)
         unchecked = [key for key, claim in self.ledger.items() if claim.status == "unchecked"]
         if unchecked and app.config.proofbook_require_checks:
             raise ValueError(f"these results are unchecked: {', '.join(unchecked)}")
@@ -159,6 +161,7 @@ def connect(app: Sphinx) -> None:
     app.add_config_value("proofbook_results", "", "env")
     app.add_config_value("proofbook_apart", [], "env")
     app.add_config_value("proofbook_require_checks", False, "env")
+    app.add_config_value("proofbook_scripts_only", False, "env")
     app.add_config_value("proofbook_omit", os.environ.get("PROOFBOOK_OMIT", ""), "env")
     app.add_directive("proofbook-box", Box)
     app.add_css_file("proofbook.css")

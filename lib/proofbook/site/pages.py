@@ -4,12 +4,15 @@ import json
 import re
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import nbformat
+from markdown_it import MarkdownIt
 from nbformat import NotebookNode, v4
 
 from proofbook.checks.evidence import MIME_TYPE
 
+REFUTATION_TYPE = "application/vnd.proofbook.refutation+json"
 _CELL_BREAK = re.compile(r"^\+\+\+[ \t]*(\{.*\})?[ \t]*$", re.MULTILINE)
 _ANCHOR = re.compile(r'\A\s*<a id="[^"]*"></a>\s*')
 
@@ -44,6 +47,22 @@ def headed(text: str) -> tuple[str, str]:
     return (" ".join(match[1].split()), text[match.end() :]) if match else ("", text)
 
 
+def link_targets(text: str) -> list[str]:
+    """Return the fragment of each Markdown link within the book, or its whole target if it has none."""
+    tokens = (token for block in MarkdownIt().parse(text) for token in block.children or [])
+    addresses = (unquote(str(token.attrs["href"])) for token in tokens if token.type == "link_open")
+    return [address.rpartition("#")[2] for address in addresses if "://" not in address]
+
+
 def evidence(cell: NotebookNode) -> list[dict[str, Any]]:
     """Return the records that a cell's checks published."""
-    return [dict(out.data[MIME_TYPE]) for out in cell.get("outputs", []) if MIME_TYPE in out.get("data", {})]
+    return _records(cell, MIME_TYPE)
+
+
+def refuted_claims(cell: NotebookNode) -> list[str]:
+    """Return the ids of a cell's checks that were refuted, whether or not the error was caught."""
+    return [record["claim"] for record in _records(cell, REFUTATION_TYPE)]
+
+
+def _records(cell: NotebookNode, kind: str) -> list[dict[str, Any]]:
+    return [dict(output.data[kind]) for output in cell.get("outputs", []) if kind in output.get("data", {})]

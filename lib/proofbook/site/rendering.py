@@ -56,6 +56,8 @@ def _markdown(cell: NotebookNode, context: Context, omitted: Callable[[str], boo
         return box(role, f"**{claim.title}** {badges(claim)}\n\n{headed(text)[1]}{reliance}", claim.id)
     if role in ("erratum", "gap"):
         return note(role, text)
+    if role == "proof":
+        return box(role, text, marks(cell)["id"])
     if role and role != "solution":
         return box(role, text)
     return _PLACEHOLDER.sub(report, text)

@@ -22,6 +22,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode, from_dict
 
+from proofbook._files import writing
 from proofbook.seeding import base_seed
 from proofbook.site.pages import read_page
 
@@ -71,7 +72,7 @@ def execute_all(
     """
     packages = [version(name) for name in ("numpy", "scipy", "sympy", "matplotlib", "python-flint")]
     shared = f"{sys.version} {packages} {base_seed()}".encode()
-    shared += b"".join(file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py")))
+    shared += b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py")))
 
     def run(name: str) -> NotebookNode | str:
         path, start = paths[name], time.monotonic()
@@ -100,7 +101,5 @@ def execute_all(
 
 def store(notebook: NotebookNode, path: Path) -> None:
     """Write a notebook in one step, so that an interruption cannot leave half of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.part")
-    draft.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")
-    draft.replace(path)
+    with writing(path) as file:
+        file.write(f"{nbformat.writes(notebook)}\n".encode())
