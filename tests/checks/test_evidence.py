@@ -9,8 +9,8 @@ import pytest
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from proofbook.checks import Evidence, Undecided, Vacuous, Wrong, bounded, exact
-from proofbook.checks.evidence import MIME_TYPE, escape
+from proofbook.checks import Evidence, Refuted, Undecided, Vacuous, Wrong, bounded, exact
+from proofbook.checks.evidence import MIME_TYPE, REFUTATION_TYPE, escape
 
 MARKDOWN = MarkdownIt().use(dollarmath_plugin, double_inline=True)
 
@@ -62,17 +62,30 @@ def test_no_mixture_of_delimiters_lets_a_tag_through():
         assert not any(token.type == "html_inline" for token in tokens), text
 
 
-def test_a_record_with_more_fields_publishes_them(monkeypatch):
-    @dataclass(frozen=True)
-    class Longer(Evidence):
-        steps: int = 0
-
+@pytest.fixture
+def shown(monkeypatch):
+    """The outputs of a stand-in for a notebook."""
     shown = []
     ipython = SimpleNamespace(
         get_ipython=lambda: SimpleNamespace(kernel=None),
         display=SimpleNamespace(display=lambda bundle, raw: shown.append(bundle)),
     )
     monkeypatch.setitem(sys.modules, "IPython", ipython)
+    return shown
+
+
+def test_a_refuted_claim_leaves_a_record_and_a_refuted_near_miss_does_not(shown):
+    bounded("true", "s", 1, 2, wrong=Wrong("w", 0))
+    with pytest.raises(Refuted):
+        bounded("false", "s", 3, 2, wrong=Wrong("w", 0))
+    assert [bundle.get(REFUTATION_TYPE) for bundle in shown] == [None, {"claim": "false"}]
+
+
+def test_a_record_with_more_fields_publishes_them(shown):
+    @dataclass(frozen=True)
+    class Longer(Evidence):
+        steps: int = 0
+
     Longer("c", "proof", "step", "n<k", "w", steps=7).publish()
     assert shown[0][MIME_TYPE]["steps"] == 7
     assert shown[0][MIME_TYPE]["says"] == "n<k"

@@ -249,3 +249,97 @@ def test_draws_that_cannot_be_tested_are_undecided():
         checks.independent(
             "c", "s", lambda rng, n: (normal(rng, n), np.ones(n)), wrong=Wrong("itself", normal)
         )
+
+
+def existing(first, name):
+    """A check's arguments, with data in place of each function that draws."""
+    rng = stream(name)
+    if name == "rate":
+        return [[first[0](rng, 3000, size) for size in first[1]], *first[1:]]
+    return [each(rng, 3000) if callable(each) else each for each in first]
+
+
+@pytest.mark.parametrize("name", SIMULATED)
+def test_data_may_stand_in_for_a_draw(name):
+    check, first, true, near_miss, options = SIMULATED[name]
+    *first, true, near_miss = existing([*first, true, near_miss], name)
+    record = check("c", name, *first, true, wrong=Wrong("w", near_miss), **options)
+    assert record.detail.startswith("3,000 samples")
+    with pytest.raises(Refuted):
+        check("c", name, *first, near_miss, wrong=Wrong("w", true), **options)
+
+
+def test_a_wrong_version_may_bring_data_and_samples_may_be_written_as_a_float():
+    shifted = Wrong("shifted", draw=normal(stream("shifted"), 500) + 1)
+    assert checks.mean("c", "s", normal, 0, samples=1e4, wrong=shifted).detail.startswith("10,000 samples")
+
+
+class Censored:
+    """The positive part of a normal variable: an atom, and no ``pmf``."""
+
+    def cdf(self, x):
+        return np.where(x < 0, 0, stats.norm.cdf(x))
+
+
+@pytest.mark.parametrize(
+    ("true", "near_miss"),
+    [
+        (stats.poisson(3), stats.poisson(3.2)),
+        (stats.bernoulli(0.3), stats.bernoulli(0.35)),
+        (stats.binom(10, 0.5, loc=-5), stats.norm(0, 2.5**0.5)),
+        (stats.hypergeom(20, 7, 12), stats.binom(12, 7 / 20)),
+    ],
+)
+def test_discrete_laws(true, near_miss):
+    def draw(rng, samples):
+        return true.rvs(samples, random_state=rng)
+
+    assert checks.law("c", "s", draw, true, wrong=Wrong("w", near_miss)).method == "simulated"
+    with pytest.raises(Refuted):
+        checks.law("c", "s", draw, near_miss, wrong=Wrong("w", true))
+
+
+def test_a_law_with_an_atom_and_the_plain_statistic():
+    data = normal(stream("atom"), 5000)
+    checks.law("c", "s", np.maximum(data, 0), Censored(), wrong=Wrong("no atom", stats.halfnorm()))
+    with pytest.raises(Refuted) as caught:
+        checks.law("c", "s", data, stats.norm(0.3), wrong=OFF)
+    assert caught.value.witness["distance"] == pytest.approx(stats.ks_1samp(data, stats.norm(0.3).cdf)[0])
+
+
+@pytest.mark.parametrize("check", [checks.mean, checks.probability])
+@pytest.mark.parametrize(
+    ("side", "word", "sign"), [("at most", "an excess", 1), ("at least", "a shortfall", -1)]
+)
+def test_a_one_sided_line_says_what_it_could_miss(check, side, word, sign):
+    def run(chance):
+        wrong = Wrong("w", 0.5 - sign * 0.1)
+        return check("c", "s", lambda rng, n: rng.random(n) < chance, 0.5, side=side, wrong=wrong)
+
+    # Twice 4.75 standard errors of 0.5 / sqrt(100,000) is 0.015.
+    assert f"could miss {word} below 0.02," in run(0.5 + sign * 0.001).detail
+    with pytest.raises(Refuted):
+        run(0.5 + sign * 0.02)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: checks.mean("c", "s", normal, 0, wrong=OFF, samples=10.5), "whole number"),
+        (lambda: checks.mean("c", "s", 3, 0, wrong=OFF), "one sample in each row"),
+        (lambda: checks.law("c", "s", normal, [0.5, 0.5], wrong=OFF), "must have a cdf"),
+        (lambda: checks.law("c", "s", normal, np.ones((9, 2)), wrong=OFF), "but expected has 2"),
+        (lambda: checks.independent("c", "s", normal, wrong=OFF), "a pair of arrays"),
+        (lambda: checks.independent("c", "s", ([1, 2], [1, 2, 3]), wrong=OFF), "2 and 3 rows"),
+        (lambda: checks.rate("c", "s", {4: [1, 2]}, [4, 8], 0, wrong=OFF), "one array for each"),
+        (lambda: close("c", "s", [1, 2], [1, 2, 3], wrong=OFF), "the two sides have shapes"),
+        (lambda: close("c", "s", [[1], [1, 2]], 1, wrong=OFF), "computed must be a real number"),
+        (lambda: close("c", "s", 1, sp.Symbol("x"), wrong=OFF), "expected must be a real number"),
+        (lambda: close("c", "s", None, 1, wrong=OFF), "it is None"),
+        (lambda: bounded("c", "s", 1, 10**400, wrong=OFF), "too large for a float"),
+        (lambda: bounded("c", "s", 1, 2, wrong=OFF, rtol="1%"), "tolerances need"),
+    ],
+)
+def test_bad_arguments_are_named(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()

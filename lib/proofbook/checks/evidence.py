@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self, TypeVar
 
 MIME_TYPE = "application/vnd.proofbook.evidence+json"
+REFUTATION_TYPE = "application/vnd.proofbook.refutation+json"
 _COVERS = {
     "step": "one step",
     "instance": "an instance",
@@ -127,15 +128,26 @@ class Evidence:
 
     def publish(self) -> Self:
         """Show the record: typeset and machine-readable in a notebook, as one line elsewhere."""
-        ipython = sys.modules.get("IPython")
-        if ipython and hasattr(ipython.get_ipython(), "kernel"):
-            record = {key: value for key, value in asdict(self).items() if value}
-            bundle = {"text/plain": str(self), "text/markdown": escape(self._markdown()), MIME_TYPE: record}
-            ipython.display.display(bundle, raw=True)
-        else:
+        record = {key: value for key, value in asdict(self).items() if value}
+        bundle = {"text/plain": str(self), "text/markdown": escape(self._markdown()), MIME_TYPE: record}
+        if not _display(bundle):
             encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
             print(str(self).encode(encoding, "replace").decode(encoding))
         return self
+
+
+def _display(bundle: dict[str, Any]) -> bool:
+    """Add an output to the running notebook, if there is one."""
+    ipython = sys.modules.get("IPython")
+    if not (ipython and hasattr(ipython.get_ipython(), "kernel")):
+        return False
+    ipython.display.display(bundle, raw=True)
+    return True
+
+
+def publish_refutation(claim: str) -> None:
+    """Leave a record in a notebook, so that a refutation counts even if its exception is caught."""
+    _display({"text/plain": f"✗ {claim}: refuted", REFUTATION_TYPE: {"claim": claim}})
 
 
 def validate(claim: str, covers: str, method: str) -> None:
@@ -187,6 +199,8 @@ def challenge(
         result = decide(**arguments)
     except CheckFailed as failure:
         failure.args = (f"{claim}: {failure}",)
+        if isinstance(failure, Refuted):
+            publish_refutation(claim)
         raise
     for version, changed in versions:
         name = f"the wrong version “{describe(version) or version.last}”"
@@ -210,5 +224,5 @@ def check(
     validate(claim, covers, method)
     if not isinstance(says, str):
         raise TypeError(f"a check's second argument says in words what it claims, not {type(says).__name__}")
-    fields = challenge(claim, decide, arguments, near_misses(wrong))
+    fields: dict[str, Any] = challenge(claim, decide, arguments, near_misses(wrong))
     return Evidence(claim, method, covers, says, **(refutations(wrong) | fields)).publish()

@@ -1,11 +1,14 @@
 """The numerical method: two independent computations agree, or a bound holds on sampled cases."""
 
+from numbers import Real
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from proofbook.checks.evidence import Evidence, Refuted, Undecided, Wrongs, check
+from proofbook.checks.evidence import Evidence, Refuted, Undecided, Wrongs, check, counted
 
 Floats = NDArray[np.float64]
+NUMBER = (float, Real)  # mypy does not count a float as Real
 
 
 def close(
@@ -29,7 +32,7 @@ def close(
         _require(np.abs(got - want) - atol - rtol * np.abs(want), got, "differs from", want)
         limits = [f"{size:g} {kind}" for size, kind in ((rtol, "relative"), (atol, "absolute")) if size]
         agreement = f"within {' plus '.join(limits)}" if limits else "equal to the last bit"
-        return {"detail": f"{got.size:,} value{'s' * (got.size > 1)}, {agreement}"}
+        return {"detail": f"{counted(got.size, 'value')}, {agreement}"}
 
     return check(claim, "numerical", covers, says, wrong, decide, computed=computed, expected=expected)
 
@@ -57,8 +60,10 @@ def bounded(
     def decide(smaller: ArrayLike, larger: ArrayLike) -> dict[str, str]:
         low, high = _paired(rtol, smaller=smaller, larger=larger)
         _require(low - high - (rtol if log else rtol * np.abs(high)), low, "exceeds", high)
-        slack, rounding = _slack(low, high, log), f", round-off {rtol:g}" * bool(rtol)
-        detail = f"{low.size:,} case{'s' * (low.size > 1)}, slack {slack}{rounding}"
+        slack = _slack(low, high, log)
+        detail = f"{counted(low.size, 'case')}, slack {slack}"
+        if rtol:
+            detail += f", round-off {rtol:g}"
         return {"detail": detail, "slack": slack, "setting": setting, "sharper": sharper}
 
     return check(claim, "numerical", covers, says, wrong, decide, smaller=smaller, larger=larger)
@@ -66,9 +71,19 @@ def bounded(
 
 def finite(values: ArrayLike, name: str) -> Floats:
     """Return the values as floats; an empty, NaN or infinite input decides nothing."""
-    if np.iscomplexobj(values):
-        raise ValueError(f"{name} is complex; compare its real and imaginary parts")
-    array = np.asarray(values, dtype=float)
+    if np.ma.is_masked(values):
+        raise Undecided(f"{name} has masked entries")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "c":
+            raise TypeError("it is complex, so compare its real and imaginary parts")
+        if values is None or array.dtype.kind not in "biufO":
+            raise TypeError(f"it is {values!r:.60}")
+        array = array.astype(float, copy=False)
+    except OverflowError:
+        raise ValueError(f"{name} is too large for a float; compare logarithms, or use exact") from None
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a real number or a rectangular array of them: {error}") from None
     if not array.size:
         raise Undecided(f"{name} is empty")
     if not np.isfinite(array).all():
@@ -77,10 +92,13 @@ def finite(values: ArrayLike, name: str) -> Floats:
 
 
 def _paired(rtol: float, atol: float = 0.0, **sides: ArrayLike) -> list[Floats]:
-    if not (0 <= rtol < 1 and 0 <= atol < np.inf):
-        raise ValueError(f"tolerances need 0 <= rtol < 1 and 0 <= atol < inf, not {rtol} and {atol}")
+    if not (isinstance(rtol, NUMBER) and isinstance(atol, NUMBER) and 0 <= rtol < 1 and 0 <= atol < np.inf):
+        raise ValueError(f"tolerances need 0 <= rtol < 1 and 0 <= atol < inf, not {rtol!r} and {atol!r}")
     first, second = (finite(values, name) for name, values in sides.items())
-    if np.broadcast_shapes(first.shape, second.shape) not in (first.shape, second.shape):
+    lengths = list(zip(reversed(first.shape), reversed(second.shape), strict=False))
+    fits_second = first.ndim <= second.ndim and all(a in (1, b) for a, b in lengths)
+    fits_first = second.ndim <= first.ndim and all(b in (1, a) for a, b in lengths)
+    if not (fits_first or fits_second):
         raise ValueError(f"the two sides have shapes {first.shape} and {second.shape}")
     return list(np.broadcast_arrays(first, second))
 
