@@ -5,7 +5,8 @@ only_build_toc_files: true
 exclude_patterns: [".*", "**/.*", _build, venv, dist, lib, tests, README.md]
 
 execute:
-  execute_notebooks: force  # "off" previews the site from the stored outputs
+  execute_notebooks: cache  # force runs every notebook; "off" previews the site from the stored outputs
+  timeout: 1800
   stderr_output: error
 
 parse:
@@ -19,6 +20,7 @@ sphinx:
     proofbook_apart: [book/guide/*]
     proofbook_require_checks: true
     proofbook_scripts_only: true
+    proofbook_preview: true
     autodoc_member_order: bysource
     autodoc_typehints: none
     myst_heading_anchors: 3

@@ -29,6 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         COMMANDS[args.command].run(args)
     except (ValueError, OSError) as error:
+        sys.stdout.flush()  # so that a log ends on the cause
         print(f"proofbook {args.command}: error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -1,8 +1,10 @@
 """Print a built site, page by page, into one PDF with bookmarks and working cross-references."""
 
 import io
+import os
 import re
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -11,6 +13,9 @@ from playwright.sync_api import sync_playwright
 from pypdf import PdfReader, PdfWriter
 from pypdf.generic import ArrayObject, NameObject
 
+from proofbook._files import writing
+
+_COMMANDS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _INSIDE = "https://book.invalid/"  # stands for the site's root until the pages are joined
 _PREPARE = """async ([root, inside]) => {
   await window.MathJax?.startup?.promise;
@@ -34,15 +39,28 @@ _FOOTER = """<div style="width: 100%; text-align: center; font-size: 8px">
 
 def chromium() -> str:
     """Return the path of the system's Chromium or Chrome."""
-    for name in ("chromium", "chromium-browser", "google-chrome", "chrome"):
+    for name in (*_COMMANDS, *_installed()):
         if path := shutil.which(name):
             return path
-    raise ValueError("Chromium is not on the PATH; install it, for instance with 'apt-get install chromium'")
+    raise ValueError("found no Chromium or Chrome; install one, for instance with 'apt-get install chromium'")
+
+
+def _installed() -> Iterator[str]:
+    """The places where the installers of macOS and Windows put a browser, which are not on the PATH."""
+    for folder in Path("/Applications"), Path.home() / "Applications":
+        for name in "Google Chrome", "Chromium":
+            yield str(folder / f"{name}.app" / "Contents" / "MacOS" / name)
+    for variable in "PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA":
+        if variable in os.environ:
+            for name in "Google/Chrome", "Chromium":
+                yield str(Path(os.environ[variable], name, "Application", "chrome.exe"))
 
 
 def print_site(site: Path, target: Path, browser: str) -> int:
     """Follow the site from its first page to its last, write the PDF, and return its number of pages."""
-    root, writer, places = site.resolve().as_uri() + "/", PdfWriter(), {}
+    root = site.resolve().as_uri() + "/"
+    writer = PdfWriter()
+    places: dict[str, int] = {}
     redirect = re.search(r'Refresh" content="0; url=([^"]+)', (site / "index.html").read_text("utf-8"))
     address = root + (redirect[1] if redirect else "index.html")
     with sync_playwright() as playwright:
@@ -60,8 +78,10 @@ def print_site(site: Path, target: Path, browser: str) -> int:
                 header_template="<span></span>",
                 footer_template=_FOOTER,
             )
-            reader, first = PdfReader(io.BytesIO(printed)), len(writer.pages)
-            places[name := address.replace(root, _INSIDE)] = first
+            reader = PdfReader(io.BytesIO(printed))
+            first = len(writer.pages)
+            name = address.replace(root, _INSIDE)
+            places[name] = first
             for anchor, destination in reader.named_destinations.items():
                 offset = reader.get_destination_page_number(destination) or 0
                 places[f"{name}#{anchor.lstrip('/')}"] = first + offset
@@ -74,7 +94,8 @@ def print_site(site: Path, target: Path, browser: str) -> int:
             address = following
     _join_links(writer, places)
     writer.compress_identical_objects()
-    writer.write(target)
+    with writing(target) as file:
+        writer.write(file)
     return len(writer.pages)
 
 

@@ -33,7 +33,7 @@ def test_the_pdf_has_every_chapter_with_bookmarks_and_figures(site, tmp_path):
 def test_one_setting_leaves_out_part_two(tmp_path):
     assert main(["init", str(tmp_path)]) == 0
     config, site = tmp_path / "_config.yml", tmp_path / "_build/html"
-    config.write_text(config.read_text().replace("execute_notebooks: force", 'execute_notebooks: "off"'))
+    config.write_text(config.read_text().replace("execute_notebooks: cache", 'execute_notebooks: "off"'))
     (site / "book/facts").mkdir(parents=True)
     for stale in (".buildinfo", "book/facts/index.html"):
         (site / stale).touch()

@@ -58,7 +58,7 @@ def test_an_install_from_git_builds_the_packaged_book(tmp_path):
     scripts = environment(tmp_path, f"proofbook[book] @ {url}")
     # The notebooks have run in 'make book'. Here one runs, to show that the extra is enough.
     (config,) = (tmp_path / "env").rglob("proofbook/_book/_config.yml")
-    text = config.read_text().replace("execute_notebooks: force", 'execute_notebooks: "off"')
+    text = config.read_text().replace("execute_notebooks: cache", 'execute_notebooks: "off"')
     config.unlink()  # it may be a link into the installer's cache
     config.write_text(text)
     run(scripts / "proofbook", "build", "my site", cwd=tmp_path)

@@ -3,9 +3,9 @@
 import pytest
 from nbformat import v4
 
-from proofbook.checks.evidence import MIME_TYPE
+from proofbook.checks.evidence import MIME_TYPE, REFUTATION_TYPE
 from proofbook.site.ledger import Claim, build_ledger, listed_results
-from proofbook.site.pages import REFUTATION_TYPE, marks, read_page
+from proofbook.site.pages import marks, read_page
 from proofbook.site.rendering import rendered
 from proofbook.site.reports import Context
 
@@ -194,7 +194,7 @@ def test_a_correction_needs_its_counterexample():
         ([script("a", "x", uses="a:y"), script("a", "y", "step", "a:x")], "circle"),
         ([text("proof", "b")], "no box"),
         ([check("a", "part x")], "the box lists"),
-        ([text("erratum", "a"), check("a")], "no check refutes"),
+        ([text("erratum", "a"), check("a")], "no check that ran refutes"),
         ([check("a", printed=True)], "no erratum"),
         ([text("statement", "b"), text("proof", "a", "[B](#b)"), text("proof", "b", "[A](#a)")], "circle"),
     ],

@@ -1,4 +1,11 @@
-"""The subcommands. Each has ``add_arguments(parser)`` and ``run(args)``."""
+"""The subcommands. Each has ``add_arguments(parser)`` and ``run(args)``, and ``cli.py`` lists them.
+
+build.py      run the notebooks and build the website
+pdf.py        build it, and print it
+init.py       copy the editable book
+refresh.py    run notebooks and store their outputs
+benchmark.py  run the first paper's benchmark
+"""
 
 from importlib.util import find_spec
 from pathlib import Path

@@ -17,7 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Copy the book, unless any part of it would replace something."""
-    source, settings = packaged_book(), ("_config.yml", "_toc.yml")
+    source = packaged_book()
+    settings = ("_config.yml", "_toc.yml")
     if args.folder.exists() and not args.folder.is_dir():
         raise ValueError(f"{args.folder} is a file, not a folder")
     if taken := [name for name in (*settings, "book") if os.path.lexists(args.folder / name)]:

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from proofbook._files import writing
 from proofbook.commands import require
 
 
@@ -14,24 +15,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Store the outputs only if every notebook ran clean."""
     require("book")
-    from proofbook.execution import execute_all, store
+    import nbformat
+
+    from proofbook.execution.runner import execute_all
+    from proofbook.execution.settings import run_alone
     from proofbook.seeding import base_seed
+    from proofbook.site.pages import read_page
 
     if base_seed():
         raise ValueError("stored outputs belong to the default seed; unset PROOFBOOK_SEED")
-    notebooks: dict[str, Path] = {}
-    for path in args.paths:
-        inside = [
-            p for p in path.rglob("*.ipynb") if not any(n[0] in "._" for n in p.relative_to(path).parts)
-        ]
-        found = [path] if path.is_file() and path.suffix == ".ipynb" else inside
-        if not found:
-            raise ValueError(f"there is no notebook at {path}")
-        notebooks |= {str(notebook): notebook for notebook in found}
-    before = {name: path.read_bytes() for name, path in notebooks.items()}
-    results = execute_all(notebooks, None, print)
-    edited = [name for name, path in notebooks.items() if path.read_bytes() != before[name]]
+    paths = {str(notebook): notebook for path in args.paths for notebook in _notebooks(path)}
+    before = {name: path.read_bytes() for name, path in paths.items()}
+    results = execute_all({name: run_alone(path, read_page(path)) for name, path in paths.items()}, print)
+    edited = [name for name, path in paths.items() if path.read_bytes() != before[name]]
     for name in results.keys() - edited:
-        store(results[name], notebooks[name])
+        with writing(paths[name]) as file:
+            file.write(f"{nbformat.writes(results[name])}\n".encode())
     if edited:
         raise ValueError(f"edited during the run, and so left alone: {', '.join(edited)}")
+
+
+def _notebooks(path: Path) -> list[Path]:
+    if path.is_file() and path.suffix == ".ipynb":
+        return [path]
+    found = [
+        notebook
+        for notebook in path.rglob("*.ipynb")
+        if not any(name.startswith((".", "_")) for name in notebook.relative_to(path).parts)
+    ]
+    if not found:
+        raise ValueError(f"there is no notebook at {path}")
+    return found

@@ -220,7 +220,7 @@ def _require_consistent(claim: Claim) -> None:
             raise ValueError(f"{claim.id}: a check covers {check['covers']}, but the box lists {claim.parts}")
     counterexample = any(check.get("printed") for check in claim.checks)
     if claim.texts["erratum"] and not counterexample:
-        raise ValueError(f"{claim.id} has an erratum, but no check refutes the printed statement")
+        raise ValueError(f"{claim.id} has an erratum, but no check that ran refutes the printed statement")
     if counterexample and not claim.texts["erratum"]:
         raise ValueError(f"a check refutes {claim.id} as printed, but it has no erratum")
 
