@@ -4,7 +4,16 @@ settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=
 settings.load_profile("seeded")
 
 # Started first, so that the two cores finish together.
-SLOWEST = ("h-benchmark", "a-claims", "i-diagnostics", "test_fit.py", ".ipynb", "tests/site", "tests/checks")
+SLOWEST = (
+    "h-benchmark",
+    "a-claims",
+    "i-diagnostics",
+    "test_fit.py",
+    ".ipynb",
+    "tests/site",
+    "tests/execution",
+    "tests/checks",
+)
 
 
 def pytest_collection_modifyitems(items):

@@ -28,7 +28,7 @@ from proofbook.site.rendering import rendered
 from proofbook.site.reports import Context
 
 _log = logging.getLogger(__name__)
-_JSON_READER = ("myst_nb.core.read.standard_nb_read", {}, False)
+_JSON_READER: tuple[str, dict[str, Any], bool] = ("myst_nb.core.read.standard_nb_read", {}, False)
 _PREVIEW = "This is a preview: no check was run, and every verdict comes from stored outputs."
 
 
