@@ -18,10 +18,16 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from ..grammars.benchmark import Cell, Result, local_law, quartic_law, warnings
 
 _MARKERS = "os^Dv<>p"
+_DASHES = ("-", "--", "-.", ":")
 _ERROR_FLOOR = 1e-6
+_WIDTH = 8.6  # inches, as are the next two
+_ROW_HEIGHT = 2.8
+_NOTE_HEIGHT = 0.2
+_NOTE_COLUMNS = 125
 _STARTS = {
     "truth": "Starts near the truth (use the truth)",
     "clustered": "Clustered starts (use the data alone)",
+    "centred": "Centred random starts (use the data alone)",
     "uniform": "Uniform starts",
 }
 _TASKS = "tasks $m$"
@@ -86,9 +92,10 @@ def anchor_figure(results: Iterable[Result]) -> Figure:
         right.set(xlabel=_TASKS, ylabel=r"$R_\mathrm{anc}$", title=_STARTS[kind])
     # Uniform starts can be fifty times worse, and would flatten the other rows if they shared a scale.
     for column in rows.T:
-        tops = {kind: axes.get_ylim()[1] for kind, axes in zip(kinds, column, strict=True)}
-        for kind, axes in zip(kinds, column, strict=True):
-            axes.set_ylim(0, max(top for k, top in tops.items() if (k == "uniform") == (kind == "uniform")))
+        shared = [axes for kind, axes in zip(kinds, column, strict=True) if kind != "uniform"]
+        for axes in column:
+            peers = shared if axes in shared else [axes]
+            axes.set_ylim(0, max(peer.get_ylim()[1] for peer in peers))
         _legend(column[0], loc="upper right", ncols=2)
     return figure
 
@@ -128,7 +135,8 @@ def structural_figure(results: Iterable[Result]) -> Figure:
 
 def _regular(chosen: list[Result], kind: str, most: float) -> tuple[Figure, Axes]:
     figure, ((left, right),) = _panels(chosen, 2, height=4.0)
-    symbol, simple = rf"$R_\mathrm{{{kind}}}", [result for result in chosen if result.cell.level <= most]
+    symbol = rf"$R_\mathrm{{{kind}}}"
+    simple = [result for result in chosen if result.cell.level <= most]
     _curves(left, chosen, f"r_{kind}", lambda c: f"$q$ = {c.level}")
     _curves(right, simple, f"r_{kind}", lambda c: f"$q$ = {c.level}", scale=lambda c: 1 / c.delta())
     left.set(xlabel=_TASKS, ylabel=symbol + "$", yscale="log", title="Posterior radius")
@@ -150,8 +158,8 @@ def _select(results: Iterable[Result], suite: str) -> list[Result]:
 
 
 def _panels(chosen: list[Result], columns: int, rows: int = 1, height: float = 3.5) -> tuple[Figure, Any]:
-    notes = textwrap.wrap("; ".join(warnings(chosen)), 125)
-    size = (8.6, height + 2.8 * (rows - 1) + 0.2 * len(notes))
+    notes = textwrap.wrap("; ".join(warnings(chosen)), _NOTE_COLUMNS)
+    size = (_WIDTH, height + _ROW_HEIGHT * (rows - 1) + _NOTE_HEIGHT * len(notes))
     figure, axes = plt.subplots(rows, columns, figsize=size, layout="constrained", squeeze=False)
     if notes:
         figure.supxlabel("Note: " + "\n".join(notes), fontsize="small", color="0.25")
@@ -179,7 +187,8 @@ def _curves(
         members = sorted(
             (r for r, own in zip(results, names, strict=True) if own == name), key=lambda r: x(r.cell)
         )
-        places, style = [x(r.cell) for r in members], _style(first + step * index)
+        places = [x(r.cell) for r in members]
+        style = _style(first + step * index)
         lower, median, upper = np.array([r.band(metric) * scale(r.cell) for r in members]).T
         axes.fill_between(places, lower, upper, color=style["color"], alpha=0.14, linewidth=0)
         axes.plot(places, median, label=name, **style)
@@ -192,7 +201,8 @@ def _curves(
 
 
 def _style(index: int) -> dict[str, Any]:
-    marker, dashes = _MARKERS[index % len(_MARKERS)], ("-", "--", "-.", ":")[index % 4]
+    marker = _MARKERS[index % len(_MARKERS)]
+    dashes = _DASHES[index % len(_DASHES)]
     return {"color": f"C{index}", "marker": marker, "linestyle": dashes, "markersize": 4.5}
 
 

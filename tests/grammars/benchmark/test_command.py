@@ -51,6 +51,30 @@ def test_a_run_writes_the_table_and_five_figures(whole):
     assert [(whole / f"figure-{k}.png").read_bytes()[1:4] for k in range(1, 6)] == [b"PNG"] * 5
 
 
+def test_a_new_folder_has_centred_starts_beside_the_others(whole):
+    row = table(whole)["anchored-s1-m16-n8"]
+    assert all(float(row[f"r_anc_{kind}_median"]) > 0 for kind in ("truth", "clustered", "centred"))
+
+
+def test_a_folder_goes_on_with_its_own_starts(whole, tmp_path, capsys):
+    assert benchmark(tmp_path, "singular", "--starts", "uniform", "centred") == 0
+    assert benchmark(tmp_path, "anchors") == 0
+    row = table(tmp_path)["anchored-s2-m16-n8"]
+    assert [name for name in row if name.startswith("indefinite")] == [
+        "indefinite_centred",
+        "indefinite_uniform",
+    ]
+    assert row["r_anc_centred_median"] == table(whole)["anchored-s2-m16-n8"]["r_anc_centred_median"]
+    assert benchmark(tmp_path, "anchors", "--starts", "centred", "uniform") == 0
+    assert "Ran 0 cells and kept 5" in capsys.readouterr().out
+
+
+def test_the_singular_suite_takes_two_examples(tmp_path):
+    assert benchmark(tmp_path, "singular", "--n", "2") == 0
+    assert list(table(tmp_path)) == ["singular-t0-m16-n2"]
+    assert benchmark(tmp_path / "other", "all", "--n", "2") != 0
+
+
 def test_saved_tasks_are_those_behind_the_table(whole):
     cell = Cell("observability", 0.2, 16, 8)
     with np.load(whole / "tasks" / f"{cell.name}.npz") as file:
@@ -111,7 +135,9 @@ def test_an_interrupted_run_goes_on(whole, tmp_path, monkeypatch):
     assert len(table(tmp_path)) == 7  # the first suite stays in the table
 
 
-@pytest.mark.parametrize("change", [["--sigma", "0.3"], ["--replications", "3"], ["--m", "32"], []])
+@pytest.mark.parametrize(
+    "change", [["--sigma", "0.3"], ["--replications", "3"], ["--m", "32"], ["--starts", "truth"], []]
+)
 def test_other_settings_are_refused(whole, change, monkeypatch, capsys):
     if not change:
         monkeypatch.setenv("PROOFBOOK_SEED", "987654321")

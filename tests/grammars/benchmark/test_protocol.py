@@ -10,7 +10,17 @@ from scipy import stats
 from grammars.benchmark import plain
 from proofbook.figures.benchmark import anchor_figure, observability_figure
 from proofbook.grammars import duplicated_hellinger2, mean_hellinger2, quotient_distance, sample_tasks
-from proofbook.grammars.benchmark import Cell, Settings, cells, fits, grids, quartic_law, run_suite, warnings
+from proofbook.grammars.benchmark import (
+    Cell,
+    Settings,
+    cells,
+    fits,
+    grids,
+    quartic_law,
+    run_suite,
+    starts,
+    warnings,
+)
 from proofbook.seeding import stream
 
 
@@ -98,6 +108,31 @@ def test_starts_from_the_data_find_the_mode_near_the_truth():
     assert_allclose(result["log_posterior_clustered"], result["log_posterior_truth"], rtol=0, atol=1e-5)
 
 
+def test_centred_starts_scatter_about_the_mean_estimate():
+    cell = Cell("anchored", 4, 256, 16)
+    tasks, _ = cell.tasks()
+    posterior = fits.posterior_of(cell, tasks, 0.15)
+    _, diagonals = posterior.unpack(starts.centred(posterior, 4000, stream("centred")))
+    mean = np.diagonal(tasks.estimates.mean(axis=0))
+    assert_allclose(diagonals.mean(axis=0), np.tile(mean, (6, 1)), atol=0.01)
+    assert_allclose(np.cov(diagonals.reshape(4000, -1).T), 0.05**2 * np.eye(12), atol=4e-4)
+
+
+def test_a_grid_taken_in_pieces_gives_the_same_metrics(monkeypatch):
+    tasks, programs = Cell("observability", 0.2, 100, 8).tasks()
+    at_once = grids.observability_metrics(tasks, programs, 0.2, Settings())
+    monkeypatch.setattr("proofbook._inputs.BLOCK", 700)
+    assert grids.observability_metrics(tasks, programs, 0.2, Settings()) == at_once
+
+
+@pytest.mark.parametrize(
+    ("n", "t", "cause"), [(10**30, None, "n must be"), (4, np.zeros(10**6), "at most 100,000")]
+)
+def test_the_quartic_law_has_size_limits(n, t, cause):
+    with pytest.raises(ValueError, match=cause):
+        quartic_law(n, t=t)
+
+
 def test_a_cell_depends_on_nothing_else_in_the_run():
     alone = run_suite("regular", replications=2, levels=[1], m=[32])[0]
     among = run_suite("regular", replications=3, levels=[2, 1], m=[16, 32])[-1]
@@ -135,6 +170,9 @@ def test_a_figure_draws_the_medians_of_its_own_suite():
         ({"replications": 0}, "replications must be"),
         ({"starts": ["best"]}, "starts must be"),
         ({"m": []}, "at least one value"),
+        ({"m": 64}, r"m must be a list, such as \[64\]"),
+        ({"m": range(2, 10**12)}, "at most 100,000"),
+        ({"m": range(2, 16_000), "n": range(3, 4000)}, "at most 100,000 cells"),
         ({"n": [1]}, "n must be"),
         ({"suite": "regular", "levels": [1.5]}, "q must be"),
     ],

@@ -17,8 +17,11 @@ from ..sampler import rearrangements, sample
 from . import starts
 from .suites import Cell, Settings, substream
 
-BANK_SIZE = 2048
+BANK_SIZE = 2048  # held-out tasks on which Hellinger distances are estimated
 CHAINS = 18
+COVERAGE = 0.9  # the posterior mass within a radius
+DRAWS_AT_ONCE = 8  # so that their densities on the bank stay in the cache
+MAX_LOG_RATIO = 200  # keeps exp clear of overflow and of subnormal numbers
 
 
 def diagonals_of(grammar: Grammar) -> Array:
@@ -36,12 +39,12 @@ def posterior_of(cell: Cell, tasks: Tasks, sigma: float) -> DiagonalPosterior:
 
 
 def starting_points(cell: Cell, posterior: DiagonalPosterior, kind: str, rng: np.random.Generator) -> Array:
-    """Return the cell's number of starts, of the kind ``"truth"``, ``"clustered"`` or ``"uniform"``."""
+    """Return the cell's number of starts, of one of the kinds that :class:`Settings` lists."""
     restarts, _ = cell.budget()
     if kind == "truth":
         truth = cell.grammar()
         return starts.near_truth(posterior, posterior.pack(truth.weights, diagonals_of(truth)), restarts, rng)
-    return {"clustered": starts.clustered, "uniform": starts.uniform}[kind](posterior, restarts, rng)
+    return starts.FROM_DATA[kind](posterior, restarts, rng)
 
 
 def distances(cell: Cell, posterior: DiagonalPosterior, points: Array) -> Array:
@@ -70,22 +73,26 @@ def bank_hellinger2(truth: Grammar, weights: Array, operators: Array, bank: Task
     true_logs = normalise(joint_log_densities(truth.weights, true_operators, statistics))[1]
     statistics = np.vstack([statistics, true_logs])
     extra = np.stack([np.log(weights), -np.ones_like(weights)], axis=-1)
-    estimates, coefficients = [], np.concatenate([-(operators**2) / 2, operators, extra], axis=2)
-    for chunk in np.array_split(coefficients, 1 + len(weights) // 8):
+    coefficients = np.concatenate([-(operators**2) / 2, operators, extra], axis=2)
+    estimates = []
+    for chunk in np.array_split(coefficients, 1 + len(weights) // DRAWS_AT_ONCE):
         logs = chunk @ statistics
-        ratios = np.exp(logs.clip(-200, 200, out=logs), out=logs).sum(axis=1)
+        ratios = np.exp(logs.clip(-MAX_LOG_RATIO, MAX_LOG_RATIO, out=logs), out=logs).sum(axis=1)
         estimates.append(((np.sqrt(ratios) - 1) ** 2).mean(axis=1) / 2)
     return np.asarray(np.concatenate(estimates).clip(max=1))
 
 
 def radius(errors: Array) -> float:
     """Return the least ``r`` that covers 90% of the errors."""
-    return float(np.quantile(errors, 0.9, method="inverted_cdf"))
+    return float(np.quantile(errors, COVERAGE, method="inverted_cdf"))
 
 
 def _warnings(fit: Laplace, suffix: str = "") -> dict[str, float]:
-    flags = {"indefinite": not fit.positive_definite, "at_bound": fit.at_bound}
-    flags["unconverged"] = not fit.converged
+    flags = {
+        "indefinite": not fit.positive_definite,
+        "at_bound": fit.at_bound,
+        "unconverged": not fit.converged,
+    }
     return {name + suffix: flag for name, flag in flags.items()}
 
 
@@ -93,11 +100,13 @@ def regular_metrics(
     cell: Cell, tasks: Tasks, settings: Settings, seed: int, replication: int
 ) -> dict[str, float]:
     """Return ``R_pred``, ``R_str`` and the fit's warnings, from starts that do not use the truth."""
-    posterior, rng = posterior_of(cell, tasks, settings.sigma), substream(seed, replication, "clustered")
+    posterior = posterior_of(cell, tasks, settings.sigma)
+    rng = substream(seed, replication, "clustered")
     fit = laplace(posterior, starting_points(cell, posterior, "clustered", rng))
     if not fit.positive_definite:
         return {"r_pred": np.nan, "r_str": np.nan, **_warnings(fit)}
-    truth, points = cell.grammar(), fit.draw(cell.budget()[1], rng)
+    truth = cell.grammar()
+    points = _draws(cell, fit, rng)
     bank, _ = sample_tasks(truth, BANK_SIZE, cell.n, settings.sigma, substream(seed, replication, "bank"))
     weights, diagonals = posterior.unpack(points)
     hellinger2 = bank_hellinger2(truth, weights, posterior.operators(diagonals), bank, settings.sigma)
@@ -109,7 +118,8 @@ def anchor_metrics(
     cell: Cell, tasks: Tasks, settings: Settings, seed: int, replication: int
 ) -> dict[str, float]:
     """Return ``R_anc``, the mode's log-posterior and the fit's warnings, for each kind of start."""
-    posterior, metrics = posterior_of(cell, tasks, settings.sigma), {}
+    posterior = posterior_of(cell, tasks, settings.sigma)
+    metrics = {}
     for kind in settings.starts:
         rng = substream(seed, replication, kind)
         fit = laplace(posterior, starting_points(cell, posterior, kind, rng))
@@ -118,12 +128,17 @@ def anchor_metrics(
     return metrics
 
 
+def _draws(cell: Cell, fit: Laplace, rng: np.random.Generator) -> Array:
+    _, draws = cell.budget()
+    return fit.draw(draws, rng)
+
+
 def _laplace_radius(
     cell: Cell, posterior: DiagonalPosterior, fit: Laplace, rng: np.random.Generator
 ) -> float:
     if not fit.positive_definite:
         return np.nan
-    return radius(distances(cell, posterior, fit.draw(cell.budget()[1], rng)))
+    return radius(distances(cell, posterior, _draws(cell, fit, rng)))
 
 
 def sampler_metrics(
@@ -134,7 +149,8 @@ def sampler_metrics(
     The chains begin at the rearrangements of the mode found from the data, and so do not use the truth.
     """
     posterior = posterior_of(cell, tasks, settings.sigma)
-    metrics, fits = {}, {}
+    metrics = {}
+    fits = {}
     for kind in ("truth", "clustered"):
         rng = substream(seed, replication, kind)
         fits[kind] = laplace(posterior, starting_points(cell, posterior, kind, rng))

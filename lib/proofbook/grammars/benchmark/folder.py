@@ -4,13 +4,14 @@ import csv
 import io
 import json
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from ..._files import writing
 from .results import Result
 from .suites import Cell, Settings, substream
 
@@ -37,30 +38,16 @@ class Folder:
                 raise ValueError(f"{self.path / taken[0]} is not from a benchmark run; choose another folder")
             with self.writing("settings.json") as file:
                 file.write(json.dumps(wanted, indent=2).encode() + b"\n")
-        try:
-            found = json.loads((self.path / "settings.json").read_bytes())
-            found["proofbook_benchmark_format"]
-        except (ValueError, LookupError, TypeError):
-            name = self.path / "settings.json"
-            raise ValueError(f"{name} is not from a benchmark run; choose another folder") from None
+        found = _read_record(self.path)
         if changed := [key for key in wanted | found if found.get(key) != wanted.get(key)]:
             changes = "; ".join(f"{key} is {found.get(key)}, not {wanted.get(key)}" for key in changed)
             raise ValueError(
                 f"{self.path} holds a run with other settings ({changes}); choose another folder"
             )
 
-    @contextmanager
-    def writing(self, name: str) -> Iterator[BinaryIO]:
+    def writing(self, name: str) -> AbstractContextManager[BinaryIO]:
         """Open a file that takes its name only once it is whole."""
-        target = self.path / name
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f".{target.name}.{os.getpid()}.part")
-        try:
-            with partial.open("wb") as file:
-                yield file
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        return writing(self.path / name)
 
     def save(self, result: Result) -> None:
         """Keep a finished cell: each metric's value in each replication, with ``null`` for NaN."""
@@ -85,10 +72,10 @@ class Folder:
 
     def save_table(self, results: Iterable[Result]) -> None:
         """Write ``cells.csv``: a line per cell, left empty where a column does not apply."""
-        rows, text = [result.row() for result in results], io.StringIO()
-        writer = csv.DictWriter(
-            text, list(dict.fromkeys(key for row in rows for key in row)), lineterminator="\n"
-        )
+        rows = [result.row() for result in results]
+        columns = list(dict.fromkeys(key for row in rows for key in row))
+        text = io.StringIO()
+        writer = csv.DictWriter(text, columns, lineterminator="\n")
         writer.writeheader()
         writer.writerows(rows)
         with self.writing("cells.csv") as file:
@@ -101,6 +88,25 @@ class Folder:
                 np.savez(file, **task_arrays(cell, settings))
 
 
+def stored_starts(path: str | Path) -> tuple[str, ...] | None:
+    """Return the kinds of start of the run that a folder holds, or ``None`` if it holds none."""
+    if not Path(path, "settings.json").exists():
+        return None
+    return tuple(_read_record(Path(path))["starts"])
+
+
+def _read_record(folder: Path) -> dict[str, Any]:
+    path = folder / "settings.json"
+    try:
+        record = json.loads(path.read_bytes())
+    except ValueError:
+        record = None
+    is_ours = isinstance(record, dict) and "proofbook_benchmark_format" in record
+    if not is_ours or not isinstance(record.get("starts"), list):
+        raise ValueError(f"{path} is not from a benchmark run; choose another folder")
+    return dict(record)
+
+
 def task_arrays(cell: Cell, settings: Settings) -> dict[str, Any]:
     """Return the very tasks that a cell's metrics come from, with their truth.
 
@@ -108,9 +114,12 @@ def task_arrays(cell: Cell, settings: Settings) -> dict[str, Any]:
     reduction, and ``programs`` indexes the rows of ``language``, which is padded with zeros. The benchmark
     draws the reduction directly, so the examples are drawn given it.
     """
-    truth, seed = cell.grammar(), cell.seed()
+    truth = cell.grammar()
+    seed = cell.seed()
     shape = (settings.replications, cell.m, cell.n, truth.modules.shape[1])
-    inputs, outputs, reduced = np.empty(shape), np.empty(shape), []
+    inputs = np.empty(shape)
+    outputs = np.empty(shape)
+    reduced = []
     for replication in range(settings.replications):
         tasks, programs = cell.tasks(settings.sigma, replication, seed)
         frame, noise = substream(seed, replication, "examples").standard_normal((2, *shape[1:]))

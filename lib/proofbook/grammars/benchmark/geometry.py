@@ -7,25 +7,37 @@ from numpy.typing import ArrayLike
 from scipy.stats import chi
 
 from ..._inputs import Array, Seed, at_least, positive, whole
+from ..._protocol import PAPER_SIGMA
 from ...seeding import stream
 from .. import duplicated_hellinger2, sample_tasks
 from ..programs import operators_of
 from .fits import bank_hellinger2, diagonals_of
-from .suites import PAPER_SIGMA, Cell
+from .suites import Cell
 
 PAPER_SHIFTS = (0.003, 0.0045, 0.006, 0.008, 0.011, 0.015, 0.021, 0.030, 0.042, 0.060)
+PAPER_STEPS = (0.003, 0.006, 0.009, 0.012, 0.018)  # the sizes of the regular truth's perturbations
+DIRECTIONS = 12  # at each of these sizes
+BANK_SIZE = 20_000
+NORM_NODES = 64
+NORM_REACH = 8  # a design's norm lies this close to sqrt(n), but for a chance below 1e-13
+MAX_SHIFTS = 100_000
+MAX_LENGTH = 10**9
 
 
 def quartic_law(n: int, sigma: float = PAPER_SIGMA, t: ArrayLike | None = None) -> tuple[Array, Array]:
     """Return ``d_q = 2t`` and ``h**2`` in the duplicated family, averaged over designs by quadrature.
 
-    ``t`` defaults to the paper's ten values, scaled with ``sigma``.
+    ``t`` defaults to the paper's ten values, scaled with ``sigma``. It may hold up to 100,000 values, and
+    ``n`` may be up to ``10**9``.
     """
     scale = positive(sigma, "sigma") / PAPER_SIGMA
     shifts = scale * np.array(PAPER_SHIFTS) if t is None else at_least(t, "t", 0)
-    nodes, masses = np.polynomial.legendre.leggauss(64)
-    low = max(0, np.sqrt(whole(n, "n")) - 8)
-    norms = low + (np.sqrt(n) + 8 - low) * (nodes + 1) / 2
+    if shifts.size > MAX_SHIFTS:
+        raise ValueError(f"t may hold at most {MAX_SHIFTS:,} values, not {shifts.size:,}")
+    typical = np.sqrt(whole(n, "n", 1, MAX_LENGTH))
+    low = max(0, typical - NORM_REACH)
+    nodes, masses = np.polynomial.legendre.leggauss(NORM_NODES)
+    norms = low + (typical + NORM_REACH - low) * (nodes + 1) / 2
     masses = masses * chi.pdf(norms, n)
     return 2 * shifts, duplicated_hellinger2(shifts[..., None] * norms / sigma) @ masses / masses.sum()
 
@@ -50,15 +62,21 @@ def local_law(q: int = 4, n: int = 32, sigma: float = PAPER_SIGMA, rng: Seed = N
     """
     truth = Cell("regular", q, 2, n).grammar()
     generator = stream("benchmark/local-law") if rng is None else np.random.default_rng(rng)
-    steps = np.array([0.003, 0.006, 0.009, 0.012, 0.018])[:, None, None]
-    shape, (r, d) = (len(steps), 12), diagonals_of(truth).shape
-    tilts, moves = generator.standard_normal((*shape, r)), generator.standard_normal((*shape, r * d))
-    tilts -= tilts.mean(axis=2, keepdims=True)
-    tilts, moves = (steps * v / np.linalg.norm(v, axis=2, keepdims=True) for v in (tilts, moves))
-    moves = moves.reshape(*shape, r, d)
-    weights, modules = truth.weights + tilts, truth.modules + moves[..., None] * np.eye(d)
+    r, d = diagonals_of(truth).shape
+    shape = (len(PAPER_STEPS), DIRECTIONS)
+    tilts = generator.standard_normal((*shape, r))
+    tilts = _at_each_size(tilts - tilts.mean(axis=2, keepdims=True))
+    moves = _at_each_size(generator.standard_normal((*shape, r * d))).reshape(*shape, r, d)
+    weights = truth.weights + tilts
+    modules = truth.modules + moves[..., None] * np.eye(d)
     operators = np.linalg.diagonal(operators_of(truth.language, modules))
-    bank, _ = sample_tasks(truth, 20_000, n, sigma, generator)
+    bank, _ = sample_tasks(truth, BANK_SIZE, n, sigma, generator)
     hellinger2 = bank_hellinger2(truth, weights.reshape(-1, r), operators.reshape(-1, r, d), bank, sigma)
     distance = np.abs(tilts).sum(axis=2) + np.linalg.norm(moves, axis=3).sum(axis=2)
     return LocalLaw(weights, modules, distance, hellinger2.reshape(shape))
+
+
+def _at_each_size(directions: Array) -> Array:
+    """Scale the ``(sizes, directions, entries)`` vectors to the lengths ``PAPER_STEPS``."""
+    steps = np.array(PAPER_STEPS)[:, None, None]
+    return np.asarray(steps * directions / np.linalg.norm(directions, axis=2, keepdims=True))

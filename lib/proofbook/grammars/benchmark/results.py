@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._inputs import Array
-from .suites import LEVEL_NAMES, STARTS, Cell, Settings
+from ..._protocol import STARTS
+from .suites import LEVEL_NAMES, Cell, Settings
 
 # Metrics that are 1 in a replication that calls for care, and 0 in the others.
 WARNINGS = {
@@ -53,7 +54,8 @@ class Result:
 
     def band(self, metric: str) -> Array:
         """Return the lower percentile, the median and the upper percentile of a metric."""
-        values, (lower, upper) = self[metric][~np.isnan(self[metric])], self.percentiles
+        values = self[metric][~np.isnan(self[metric])]
+        lower, upper = self.percentiles
         return np.percentile(values, [lower, 50, upper]) if values.size else np.full(3, np.nan)
 
     def median(self, metric: str) -> float:
@@ -62,7 +64,8 @@ class Result:
 
     def row(self) -> dict[str, float | str | None]:
         """Return the cell's line of the table: sizes, hardness labels, bands and counts of warnings."""
-        cell, level = self.cell, LEVEL_NAMES[self.cell.family]
+        cell = self.cell
+        level = LEVEL_NAMES[cell.family]
         row: dict[str, float | str | None] = {"cell": cell.name, "suite": cell.suite, "family": cell.family}
         row |= {name: cell.level if name == level else None for name in ("q", "rho", "s")}
         row |= {"m": cell.m, "n": cell.n}

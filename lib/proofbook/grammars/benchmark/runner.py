@@ -7,20 +7,21 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from ..._inputs import Seed
+from ..._protocol import LIBRARY_STARTS, PAPER_REPLICATIONS, PAPER_SIGMA
 from . import fits, grids
 from .results import Result
-from .suites import PAPER_SIGMA, Cell, Settings, cells
+from .suites import Cell, Settings, cells
 
 
 def run_suite(
     suite: str = "all",
     *,
     sigma: float = PAPER_SIGMA,
-    replications: int = 32,
+    replications: int = PAPER_REPLICATIONS,
     levels: Iterable[float] | None = None,
     m: Iterable[int] | None = None,
     n: Iterable[int] | None = None,
-    starts: Iterable[str] = Settings.starts,
+    starts: Iterable[str] = LIBRARY_STARTS,
     refinement: int = 1,
     jobs: int = 1,
     rng: Seed = None,
@@ -45,7 +46,8 @@ def run_cells(
         rng = int(rng.integers(2**63))
     # Seeds are drawn here because a remote worker does not see this process's PROOFBOOK_SEED.
     calls = [delayed(_replicate)(cell, settings, cell.seed(rng)) for cell in chosen]
-    yield from Parallel(jobs, return_as="generator_unordered", batch_size=1)(calls)
+    workers = len(calls) if calls and jobs > len(calls) else jobs
+    yield from Parallel(workers, return_as="generator_unordered", batch_size=1)(calls)
 
 
 def compare_with_sampler(

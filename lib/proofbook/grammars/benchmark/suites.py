@@ -4,45 +4,52 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 
 from ..._inputs import Indices, Seed, whole
+from ..._protocol import GRIDS, LIBRARY_STARTS, PAPER_REPLICATIONS, PAPER_SIGMA, STARTS, SUITES
 from ...seeding import stream
 from .. import Grammar, Tasks, contraction_rate, sample_tasks
 
-PAPER_SIGMA = 0.15
-MAX_TASKS = 16_384
-STARTS = ("truth", "clustered", "uniform")
 LEVEL_NAMES = {"regular": "q", "observability": "rho", "singular": "t", "anchored": "s", "no-anchor": "s"}
-# Suite: its levels, m and n.
-GRIDS: dict[str, tuple[tuple[float, ...], tuple[int, ...], tuple[int, ...]]] = {
-    "observability": ((0, 0.05, 0.1, 0.2, 0.4, 0.8), (256,), (4, 8, 16, 32, 64)),
-    "singular": ((0,), (64, 128, 256, 512, 1024), (4, 8, 16, 32)),
-    "anchors": ((1, 2, 4, 8), (64, 128, 256, 512), (16,)),
-    "regular": ((1, 2, 4), (64, 128, 256, 512, 1024), (32,)),
-}
-SUITES = tuple(GRIDS)
+PAPER_BETA = 0.5
+MATCHED_LEVEL = 4  # the number of anchors at which the paper compares anchors with none
+
+MIN_SIGMA = 0.001
+MAX_SIGMA = 100
+MAX_REPLICATIONS = 10_000
+MAX_REFINEMENT = 20
+MAX_RHO = 2
+MAX_LEVEL = 12  # of q and s
+MAX_TASKS = 16_384
+MAX_EXAMPLES = 4096
+MAX_CELLS = 100_000  # in one suite
+
+Size = TypeVar("Size", int, float)
 
 
 @dataclass(frozen=True)
 class Settings:
     """What all cells of a run share. The defaults are the paper's, where it gives one.
 
-    ``starts`` names the anchor suite's searches, from ``"truth"``, ``"clustered"`` and ``"uniform"``.
+    ``starts`` names the anchor suite's searches, from ``"truth"`` (near the truth), ``"clustered"`` (from
+    clusters of the tasks), ``"centred"`` (at random about the tasks' mean estimate) and ``"uniform"``.
     ``refinement`` divides the spacing of the grids in ``rho`` and ``t``.
     """
 
     sigma: float = PAPER_SIGMA
-    replications: int = 32
-    starts: tuple[str, ...] = ("truth", "clustered")
+    replications: int = PAPER_REPLICATIONS
+    starts: tuple[str, ...] = LIBRARY_STARTS
     refinement: int = 1
 
     def __post_init__(self) -> None:
-        if not 1e-3 <= self.sigma <= 100:
-            raise ValueError(f"sigma must lie between 0.001 and 100, not {self.sigma}")
-        whole(self.replications, "replications", 1, 10_000)
-        whole(self.refinement, "refinement", 1, 20)
+        if not MIN_SIGMA <= self.sigma <= MAX_SIGMA:
+            raise ValueError(f"sigma must lie between {MIN_SIGMA} and {MAX_SIGMA}, not {self.sigma}")
+        whole(self.replications, "replications", 1, MAX_REPLICATIONS)
+        whole(self.refinement, "refinement", 1, MAX_REFINEMENT)
         if not self.starts or not set(self.starts) <= set(STARTS):
             raise ValueError(f"starts must be a list of one or more of {STARTS}, not {self.starts!r}")
         object.__setattr__(self, "starts", tuple(dict.fromkeys(self.starts)))
@@ -60,19 +67,19 @@ class Cell:
     level: float
     m: int
     n: int
-    beta: float = 0.5
+    beta: float = PAPER_BETA
 
     def __post_init__(self) -> None:
         if self.family not in LEVEL_NAMES:
             raise ValueError(f"unknown family {self.family!r}; choose from {', '.join(LEVEL_NAMES)}")
         if self.family == "singular" and self.level != 0:
             raise ValueError(f"the singular family's truth is t = 0, not {self.level}")
-        if self.family == "observability" and not 0 <= self.level <= 2:
-            raise ValueError(f"rho must lie between 0 and 2, not {self.level}")
+        if self.family == "observability" and not 0 <= self.level <= MAX_RHO:
+            raise ValueError(f"rho must lie between 0 and {MAX_RHO}, not {self.level}")
         if LEVEL_NAMES[self.family] in ("q", "s"):
-            whole(self.level, LEVEL_NAMES[self.family], 1, 12)
+            whole(self.level, LEVEL_NAMES[self.family], 1, MAX_LEVEL)
         whole(self.m, "m", 2, MAX_TASKS)
-        whole(self.n, "n", 2 if self.family == "singular" else 3, 4096)
+        whole(self.n, "n", 2 if self.family == "singular" else 3, MAX_EXAMPLES)
         if not 0 < self.beta < 1:
             raise ValueError(f"beta must lie strictly between 0 and 1, not {self.beta}")
 
@@ -84,7 +91,7 @@ class Cell:
     @property
     def name(self) -> str:
         """A name such as ``regular-q2-m64-n32``, for the cell's files and its random stream."""
-        beta = "" if self.beta == 0.5 else f"-beta{self.beta:.10g}"
+        beta = "" if self.beta == PAPER_BETA else f"-beta{self.beta:.10g}"
         return f"{self.family}-{LEVEL_NAMES[self.family]}{self.level:.10g}-m{self.m}-n{self.n}{beta}"
 
     def grammar(self) -> Grammar:
@@ -131,7 +138,9 @@ class Cell:
         """Return the numbers of restarts and of Laplace draws that H.4.1 gives this cell."""
         if self.family == "regular":
             return (12, 320) if self.level >= 4 else (8, 192)
-        return (14, 384) if self.level == 1 else (10, 240) if self.level >= 8 else (6, 160)
+        if self.level == 1:
+            return (14, 384)
+        return (10, 240) if self.level >= 8 else (6, 160)
 
     def seed(self, rng: Seed = None) -> int:
         """Return the cell's seed. It follows ``PROOFBOOK_SEED`` unless ``rng`` is given."""
@@ -162,21 +171,33 @@ def cells(
     """Return the cells of one of :data:`SUITES`, or all 85. Lists of sizes replace the paper's.
 
     ``levels`` are the values of ``q``, ``rho`` or ``s``. The anchor suite has matched no-anchor cells at
-    ``s = 4``, or at the largest ``s`` if 4 is left out.
+    ``s = 4``, or at the largest ``s`` if 4 is left out. A suite may have at most 100,000 cells.
     """
     if suite == "all":
         if levels is not None:
             raise ValueError("levels mean something different in each suite, so name one suite")
-        m, n = (None if sizes is None else list(sizes) for sizes in (m, n))
+        m = None if m is None else _listed(m, "m")
+        n = None if n is None else _listed(n, "n")
         return [cell for name in SUITES for cell in cells(name, m=m, n=n)]
     if suite not in SUITES:
         raise ValueError(f"unknown suite {suite!r}; choose from all, {', '.join(SUITES)}")
-    levels = list(GRIDS[suite][0] if levels is None else levels)
-    m, n = list(GRIDS[suite][1] if m is None else m), list(GRIDS[suite][2] if n is None else n)
-    if not (levels and m and n):
-        raise ValueError("levels, m and n must each hold at least one value")
+    paper = GRIDS[suite]
+    levels = _listed(paper.levels if levels is None else levels, "levels")
+    m = _listed(paper.m if m is None else m, "m")
+    n = _listed(paper.n if n is None else n, "n")
     families = [("anchored" if suite == "anchors" else suite, level) for level in levels]
     if suite == "anchors":
-        families.append(("no-anchor", 4 if 4 in levels else max(levels)))
+        families.append(("no-anchor", MATCHED_LEVEL if MATCHED_LEVEL in levels else max(levels)))
+    if (count := len(families) * len(m) * len(n)) > MAX_CELLS:
+        raise ValueError(f"a suite may have at most {MAX_CELLS:,} cells, but these sizes make {count:,}")
     grid = (Cell(*family, tasks, examples) for family in families for examples in n for tasks in m)
     return list(dict.fromkeys(grid))
+
+
+def _listed(sizes: Iterable[Size], name: str) -> list[Size]:
+    if not np.iterable(sizes):
+        raise ValueError(f"{name} must be a list, such as [{sizes!r}]")
+    values = list(islice(sizes, MAX_CELLS + 1))
+    if not 1 <= len(values) <= MAX_CELLS:
+        raise ValueError(f"{name} must hold at least one value, and at most {MAX_CELLS:,}")
+    return values
