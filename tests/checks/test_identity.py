@@ -5,8 +5,8 @@ import pytest
 import sympy as sp
 from sympy import Derivative, Integral, Limit, Rational, Sum, cos, exp, log, oo, pi, sin, sqrt
 
-from proofbook.checks import Refuted, Undecided, Vacuous, Wrong, identity, symbolic
-from proofbook.checks._engine import algebra
+from proofbook.checks import Refuted, Undecided, Vacuous, Wrong, identity
+from proofbook.checks._engine import algebra, worker
 
 x, y, eps = sp.symbols("x y epsilon", real=True)
 a, s = sp.symbols("a s", positive=True)
@@ -166,8 +166,8 @@ def test_sympys_wrong_answers_are_undecided(lhs, sympy_says):
     ],
 )
 def test_what_has_no_value_is_undecided_whatever_sympy_says(lhs, tempting, monkeypatch):
-    real_call = symbolic.worker.call
-    monkeypatch.setattr(symbolic.worker, "call", lambda s, f, *r: f is algebra.closes or real_call(s, f, *r))
+    real_call = worker.call
+    monkeypatch.setattr(worker, "call", lambda s, f, *r: f is algebra.closes or real_call(s, f, *r))
     with pytest.raises(Undecided):
         identity("c", lhs, tempting, wrong=tempting + 1)
 
@@ -183,7 +183,7 @@ def test_a_function_defined_here_cannot_vouch_for_itself():
 
 def test_an_unevaluated_side_reaches_the_cross_check_unevaluated():
     unevaluated = sp.Mul(x, sp.Pow(x, -1, evaluate=False), sp.sin(0, evaluate=False), evaluate=False)
-    assert symbolic.worker.call(30, sp.srepr, unevaluated) == sp.srepr(unevaluated)
+    assert worker.call(30, sp.srepr, unevaluated) == sp.srepr(unevaluated)
 
 
 def test_a_wrong_version_that_holds_is_vacuous():
@@ -217,12 +217,12 @@ def test_sides_of_different_shapes_are_refuted():
 
 def test_a_worker_that_dies_is_not_blamed_on_the_time_limit():
     with pytest.raises(Undecided, match="died, with exit code 3"):
-        symbolic.worker.call(60, os._exit, 3)
+        worker.call(60, os._exit, 3)
 
 
 def test_the_time_limit_ends_a_call_and_the_next_one_works():
     with pytest.raises(Undecided, match="time limit"):
-        symbolic.worker.call(0.2, time.sleep, 3600)
+        worker.call(0.2, time.sleep, 3600)
     total = x + y + a + s
     with pytest.raises(Undecided, match="time limit"):
         identity("c", (total + 1) ** 90, (total + 1) ** 89 * total + (total + 1) ** 89, wrong=x, seconds=1)

@@ -1,0 +1,152 @@
+"""Read what an author wrote as a claim, and refuse what could be read in two ways."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.logic.boolalg import Boolean
+
+from proofbook.checks.evidence import Undecided
+
+Facts = tuple[Any, ...]  # SymPy conditions that all hold
+Ranges = Mapping[Any, Any]  # for each symbol a pair of ends, or an Interval
+BINDERS = (sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.Subs)
+PROCESSES = (*BINDERS, sp.Derivative)
+
+
+class Claim(NamedTuple):
+    """``left relation right`` wherever the facts hold. The last two fields are the author's help."""
+
+    left: Any
+    relation: str  # "=", "<=" or "<"
+    right: Any
+    facts: Facts = ()
+    via: tuple[Any, ...] = ()
+    antiderivative: Any = None
+
+
+def expression(value: Any) -> Any:
+    """A SymPy expression or matrix in which each float is the decimal that it prints as."""
+    try:
+        e = sp.ImmutableMatrix(value) if isinstance(value, sp.MatrixBase) else sp.sympify(value, strict=True)
+    except sp.SympifyError:
+        e = None
+    if isinstance(e, sp.NDimArray) and e.rank() == 2:
+        e = sp.ImmutableMatrix(e.tolist())
+    if not isinstance(e, sp.Expr):
+        raise TypeError(f"expected a SymPy expression, a matrix or a number, not {value!r}")
+    if e.has(sp.Order):
+        raise ValueError(f"{e} has no value, since O(...) hides a constant; state a Limit or a bound")
+    if e.has(sp.nan, sp.zoo):
+        raise Undecided(f"{e} is not a number")
+    return _without_floats(e)
+
+
+def _without_floats(e: Any) -> Any:
+    decimals = {f: repr(float(f)) if f._prec == 53 else str(f) for f in e.atoms(sp.Float)}
+    return e.xreplace({f: sp.Rational(text) for f, text in decimals.items()})
+
+
+def several(values: Any) -> list[Any]:
+    """A list or tuple as it is, nothing as no values, and anything else as one."""
+    return list(values) if isinstance(values, list | tuple) else [] if values is None else [values]
+
+
+def conditions(given: Any) -> Facts:
+    """Hypotheses as SymPy conditions."""
+    for condition in several(given):
+        if isinstance(condition, bool):
+            raise TypeError(f"given holds Python's {condition}; write Eq(a, b) and Ne(a, b), not == and !=")
+        if not isinstance(condition, Boolean) or isinstance(condition, sp.Symbol):
+            raise TypeError(f"given takes SymPy conditions, such as [x <= 1, Ne(x, 0)], not {condition!r}")
+    return tuple(
+        part for condition in several(given) for part in sp.And.make_args(_without_floats(condition))
+    )
+
+
+def ranges(over: Ranges | None) -> list[tuple[Any, Any, Any, Any, Any]]:
+    """Each range as ``(low, kind, symbol, kind, high)``, where a kind is ``Le`` or ``Lt``."""
+    if not isinstance(over, Mapping | None):
+        raise TypeError(f"over maps each symbol to its range, as in over={{x: (0, 1)}}, not {over!r}")
+    found = []
+    for position, (x, span) in enumerate((over or {}).items()):
+        ends = span.args[:2] if isinstance(span, sp.Interval) else span
+        if span is sp.S.EmptySet:
+            raise ValueError(f"the range of {x} is empty")
+        if not isinstance(ends, list | tuple | sp.Tuple) or len(ends) != 2:
+            raise TypeError(f"the range of {x} must be a pair of ends or an Interval, not {span!r}")
+        low, high = map(expression, ends)
+        if not isinstance(x, sp.Symbol) or sp.Tuple(low, high).has(*list(over or {})[position:]):
+            raise ValueError(f"over maps symbols to ranges whose ends hold only earlier symbols; see {x}")
+        if any(end.is_Matrix or end.is_extended_real is False for end in (low, high)):
+            raise ValueError(f"the ends of the range of {x} must be real, not {low} and {high}")
+        if (low - high).is_extended_positive or low == sp.oo or high == -sp.oo:
+            raise ValueError(f"the range ({low}, {high}) of {x} is empty")
+        if (x.is_nonnegative and low.is_extended_negative) or (
+            x.is_nonpositive and high.is_extended_positive
+        ):
+            raise ValueError(f"the range ({low}, {high}) contradicts the assumptions on {x}")
+        above, below = (sp.Lt if getattr(span, end, False) else sp.Le for end in ("left_open", "right_open"))
+        found.append((low, above, x, below, high))
+    return found
+
+
+def range_facts(over: Ranges | None) -> Facts:
+    """The ranges as conditions."""
+    facts = []
+    for low, above, x, below, high in ranges(over):
+        facts += [] if low == -sp.oo else [above(low, x, evaluate=False)]
+        facts += [] if high == sp.oo else [below(x, high, evaluate=False)]
+    return tuple(facts)
+
+
+def scalar_symbols(*expressions: Any) -> list[Any]:
+    """The commuting symbols that need a value, matrix sizes included, in a fixed order."""
+    free = set().union(*(e.free_symbols for e in expressions)) | size_symbols(expressions)
+    labels = {item.base.label for e in expressions for item in e.atoms(sp.Indexed)}
+    scalars = (s for s in free if isinstance(s, sp.Symbol) and s.is_commutative)
+    plain = {
+        e: e.xreplace({i: sp.Function("entry")(*i.indices) for i in e.atoms(sp.Indexed)}) for e in expressions
+    }
+    shared = set().union(*(e.free_symbols for e in plain.values())) if labels else set()
+    return sorted((s for s in scalars if s not in labels - shared), key=sp.default_sort_key)
+
+
+def size_symbols(expressions: Iterable[Any]) -> set[Any]:
+    """The symbols in the shapes of matrices."""
+    kinds = (sp.MatrixSymbol, sp.Identity, sp.ZeroMatrix, sp.OneMatrix)
+    shapes = [m.shape for e in expressions for m in e.atoms(*kinds)]
+    return {s for shape in shapes for side in shape for s in sp.sympify(side).free_symbols}
+
+
+def bound_variables(node: Any) -> Sequence[Any]:
+    """The variables of an integral, sum, product, limit, substitution or derivative."""
+    if isinstance(node, sp.Derivative):
+        return [x for x, _ in node.variable_count]
+    return node.args[1:2] if isinstance(node, sp.Limit) else node.variables  # type: ignore[no-any-return]
+
+
+def refuse_ambiguity(claim: Claim) -> None:
+    """Refuse two things that print alike, and a hypothesis on a variable that the claim binds."""
+    sides = sp.Tuple(claim.left, claim.right, *claim.via)
+    whole = sp.Tuple(*sides, *claim.facts)
+    scopes = [
+        {*scalar_symbols(whole), *(s for s in whole.free_symbols if s.is_Matrix or not s.is_commutative)},
+        whole.atoms(sp.IndexedBase),
+        {call.func for call in whole.atoms(AppliedUndef)},
+        *({*scalar_symbols(node.args[0]), *bound_variables(node)} for node in whole.atoms(*PROCESSES)),
+    ]
+    for scope in scopes:
+        names = [s.name for s in scope if hasattr(s, "name") and not isinstance(s, sp.Dummy | sp.Indexed)]
+        if twice := sorted({name for name in names if names.count(name) > 1}):
+            raise ValueError(
+                f"two different symbols are called {twice[0]}; their assumptions or shapes differ"
+            )
+    bound = {x for node in sides.atoms(*BINDERS) for x in bound_variables(node)} - sides.free_symbols
+    for fact in claim.facts:
+        if indices := bound & {x for entry in fact.atoms(sp.Indexed) for x in entry.free_symbols}:
+            raise ValueError(
+                f"{fact} speaks of one entry, but the claim sums over {indices.pop()}; "
+                "declare a sign of all entries, as in IndexedBase('x', positive=True)"
+            )
