@@ -8,6 +8,7 @@ import pytest
 
 from proofbook.cli import main
 from proofbook.commands import packaged_book
+from proofbook.printing import chromium
 from proofbook.site.pages import read_page
 
 GUIDE = packaged_book() / "book/guide/your-appendix.ipynb"
@@ -56,3 +57,18 @@ def test_a_mistake_gets_one_line(arguments, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(arguments)
     assert len(capsys.readouterr().err.splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    "place",
+    ["Applications/Google Chrome.app/Contents/MacOS/Google Chrome", "Google/Chrome/Application/chrome.exe"],
+)
+def test_chrome_is_found_where_macos_and_windows_install_it(tmp_path, monkeypatch, place):
+    for variable in "HOME", "LOCALAPPDATA":
+        monkeypatch.setenv(variable, str(tmp_path))
+    installed = set()
+    monkeypatch.setattr(shutil, "which", lambda name: name if name in installed else None)
+    with pytest.raises(ValueError, match="found no Chromium or Chrome"):
+        chromium()
+    installed.add(str(tmp_path / place))
+    assert chromium() == str(tmp_path / place)
