@@ -160,6 +160,11 @@ def test_a_page_apart_is_no_stronger_than_what_it_uses(cell):
     assert (claim.status, claim.derived, len(claim.waits_on)) == ("supported", True, 1)
 
 
+def test_a_link_counts_even_if_sphinx_never_saw_its_proof():
+    cells = [*(text("statement", key) for key in "abc"), text("proof", "a", "[B](#b)"), check("a")]
+    assert ledger(*cells, links={"a": ["C"]})["a"].depends_on == ["b", "c"]
+
+
 def test_a_book_with_no_table_has_nothing_printed():
     assert ledger(text("statement", "a"), check("a"))["a"].as_printed is None
 

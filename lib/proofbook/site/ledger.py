@@ -131,7 +131,7 @@ def build_ledger(
 
     With ``listed``, any other claim is the book's own. With ``scripts_only``, no other check earns "proved".
     Pages that stand ``beside`` a finished ledger may cite it, and may hold evidence that has no box.
-    ``links`` holds the ids that each claim's proof links to; without it, its Markdown links are read.
+    ``links`` holds what else each claim's proof links to, besides its plain Markdown links.
     """
     ledger = _gather(pages, listed, strays=beside is not None)
     known = (beside or {}) | ledger
@@ -142,10 +142,7 @@ def build_ledger(
 
     for claim in ledger.values():
         _require_consistent(claim)
-        if links is None:
-            claim.depends_on = _cited(claim, link_targets("\n\n".join(claim.texts["proof"])), known)
-        else:
-            claim.depends_on = _cited(claim, links.get(claim.id, []), known)
+        claim.depends_on = _cited(claim, (links or {}).get(claim.id, []), known)
     try:
         order = list(
             TopologicalSorter({key: claim.depends_on for key, claim in ledger.items()}).static_order()
@@ -207,7 +204,8 @@ def _boxed(ledger: Ledger, key: str | None, what: str) -> Claim:
     return ledger[key]
 
 
-def _cited(claim: Claim, targets: list[str], known: Ledger) -> list[str]:
+def _cited(claim: Claim, links: list[str], known: Ledger) -> list[str]:
+    targets = link_targets("\n\n".join(claim.texts["proof"])) + links
     spellings = {key.lower(): key for key in known}
     linked = [spellings.get(target.lower(), target) for target in targets]
     applied = [other for script in claim.scripts for other, _ in used(script)]
