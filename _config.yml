@@ -21,6 +21,10 @@ sphinx:
     proofbook_require_checks: true
     proofbook_scripts_only: true
     proofbook_preview: true
+    proofbook_verdicts: book/reference/statuses
+    proofbook_notation:
+      book/grammars: book/reference/notation-grammars
+      book/facts: book/reference/notation-facts
     autodoc_member_order: bysource
     autodoc_typehints: none
     myst_heading_anchors: 3
@@ -30,3 +34,4 @@ sphinx:
     html_theme_options:
       navbar_persistent: []  # otherwise the menu button does nothing on a phone
       use_fullscreen_button: false
+      back_to_top_button: false  # it covers the text on a phone

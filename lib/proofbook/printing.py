@@ -19,13 +19,13 @@ _COMMANDS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-sta
 _INSIDE = "https://book.invalid/"  # stands for the site's root until the pages are joined
 _PREPARE = """async ([root, inside]) => {
   await window.MathJax?.startup?.promise;
-  document.querySelectorAll("details.proofbook-solution").forEach((solution) => (solution.open = true));
+  await window.proofbook?.showAll();
   document.querySelectorAll(".headerlink, #jb-print-docs-body").forEach((extra) => extra.remove());
   for (const link of document.querySelectorAll("a[href]")) {
     link.setAttribute("href", new URL(link.getAttribute("href"), location).href.replace(root, inside));
   }
   // Chromium names a destination only if the page links to it.
-  for (const target of document.querySelectorAll("article section[id], .proofbook-statement")) {
+  for (const target of document.querySelectorAll("article :is(section, tr, .proofbook-box, p)[id]")) {
     Object.assign(document.body.appendChild(document.createElement("a")), { href: "#" + target.id });
   }
   await document.fonts.ready;

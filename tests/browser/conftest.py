@@ -1,5 +1,7 @@
+import json
 import os
 import threading
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -7,6 +9,8 @@ from pathlib import Path
 import pytest
 
 SITE = Path(os.environ.get("PROOFBOOK_SITE") or Path(__file__).resolve().parents[2] / "_build/html")
+PHONE = {"viewport": {"width": 390, "height": 850}, "has_touch": True, "color_scheme": "dark"}
+DESKTOP = {"viewport": {"width": 1280, "height": 850}}
 
 
 class Quiet(SimpleHTTPRequestHandler):
@@ -14,18 +18,35 @@ class Quiet(SimpleHTTPRequestHandler):
         pass
 
 
-@pytest.fixture(scope="session")
+@contextmanager
+def served(folder):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
 def site():
     assert (SITE / "claims.json").exists(), "build the site first: make book"
     return SITE
 
 
-@pytest.fixture(scope="session")
-def origin(site):
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=site)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
+@pytest.fixture(scope="module")
+def claims(site):
+    return {claim["id"]: claim for claim in json.loads((site / "claims.json").read_bytes())}
+
+
+@pytest.fixture(scope="module")
+def server(site):
+    with served(site) as address:
+        yield address
+
+
+@pytest.fixture(params=["http", "file"])
+def origin(request, site, server):
+    """A test that visits a page runs twice: over HTTP, and from the folder."""
+    return server if request.param == "http" else f"{site.resolve().as_uri()}/"
 
 
 @pytest.fixture(scope="module")
@@ -40,23 +61,22 @@ def browser():
 
 @pytest.fixture
 def visit(browser, origin):
-    """Open a page with its mathematics typeset. A script error or an outside request fails the test."""
-    faults, pages = [], []
+    """Open a page. A script error or an outside request fails the test."""
+    faults = []
+    pages = []
 
-    def open_page(path, width=1280, **options):
-        page = browser.new_page(viewport={"width": width, "height": 850}, **options)
+    def refuse(route):
+        faults.append(route.request.url)
+        route.abort()
+
+    def open_page(path, phone=False, **options):
+        page = browser.new_page(**(PHONE if phone else DESKTOP) | options)
         pages.append(page)
-        page.set_default_timeout(120_000)
-        page.route(
-            lambda url: not url.startswith(origin),
-            lambda route: (faults.append(route.request.url), route.abort()),
-        )
+        page.set_default_timeout(60_000)
+        page.route(lambda url: not url.startswith(origin), refuse)
         page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on(
-            "response", lambda response: response.ok or faults.append(f"{response.status} {response.url}")
-        )
+        page.on("response", lambda reply: reply.status < 400 or faults.append(f"{reply.status} {reply.url}"))
         page.goto(origin + path)
-        page.evaluate("async () => { await window.MathJax?.startup?.promise; await document.fonts.ready; }")
         return page
 
     yield open_page

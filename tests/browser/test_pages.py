@@ -1,6 +1,5 @@
-"""The built site, as a reader meets it."""
+"""Every page of the built site, on a phone."""
 
-import json
 import re
 from functools import cache
 from pathlib import Path
@@ -8,17 +7,27 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.parametrize("origin", ["http"], indirect=True)]
 PAGES = re.findall(
     r"book/\S+", (Path(__file__).resolve().parents[2] / "_toc.yml").read_text(encoding="utf-8")
 )
 BAD_TEX = r"""() => {
   const failed = [...document.querySelectorAll("mjx-merror, mjx-container [style*='color: red']")];
   const prose = document.querySelector("article").cloneNode(true);
-  prose.querySelectorAll("mjx-container, pre, code, svg, .sig").forEach((node) => node.remove());
+  const others = "mjx-container, pre, code, svg, .sig, .proofbook-relations";
+  prose.querySelectorAll(others).forEach((node) => node.remove());
   const raw = prose.textContent.match(/.{0,30}(\$|\\[a-zA-Z(\[]|\*\*|```|\]\().{0,30}/g) ?? [];
   return [...failed.map((node) => node.closest("mjx-container").textContent), ...raw];
 }"""
+# Mathematics that runs past the edge of its place must cast the shadow that says so.
+CUT_OFF = """() => [...document.querySelectorAll("article .math:not(.proofbook-wide) mjx-math")]
+  .filter((math) => math.checkVisibility())
+  .map((math) => [math, math.closest(".math")])
+  .filter(([math, place]) => math.getBoundingClientRect().right > place.getBoundingClientRect().right + 4)
+  .map(([math, place]) => place.textContent)"""
+VERDICTS_OFF_SCREEN = """() => [...document.querySelectorAll(".proofbook-badge, .proofbook-table td")]
+  .filter((node) => node.checkVisibility() && node.getBoundingClientRect().right > innerWidth)
+  .map((node) => node.textContent)"""
 CONTRAST = r"""(selector) => {
   const light = (colour) => {
     const [r, g, b] = colour.match(/[\d.]+/g).map((v) => ((v / 255 + 0.055) / 1.055) ** 2.4);
@@ -38,10 +47,12 @@ def anchors(path):
 
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_on_a_phone(name, visit, site, origin):
-    page = visit(f"{name}.html", width=390)
-    page.evaluate("document.querySelectorAll('details.proofbook-solution').forEach((d) => (d.open = true))")
+    page = visit(f"{name}.html", phone=True)
+    page.evaluate("proofbook.showAll()")
     assert page.evaluate(BAD_TEX) == []
-    page.wait_for_function("document.documentElement.scrollWidth <= 390", timeout=5000)
+    assert page.evaluate(CUT_OFF) == []
+    assert page.evaluate(VERDICTS_OFF_SCREEN) == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
     for alt in page.eval_on_selector_all("article img", "images => images.map((image) => image.alt)"):
         assert len(alt.split()) > 4
     for verdict, text in page.eval_on_selector_all(
@@ -55,18 +66,14 @@ def test_a_page_on_a_phone(name, visit, site, origin):
             target = site / unquote(parts.path[1:])
             assert target.is_file(), address
             assert not parts.fragment or unquote(parts.fragment) in anchors(target), address
-
-
-@pytest.mark.parametrize(
-    ("query", "found"), [("F.16", "f-singularity.html#box-grammars-f-16"), ("Hellinger", "d-testing")]
-)
-def test_search(query, found, visit):
-    page = visit(f"search.html?q={query}")
-    assert page.wait_for_selector(f"#search-results a[href*='{found}']", timeout=20_000).is_visible()
+    if name.startswith(("book/grammars/", "book/facts/")):
+        bar = page.eval_on_selector_all(".proofbook-links a", links)
+        wanted = [f"notation-{name.split('/')[1]}.html", "statuses.html"]
+        assert [address.rpartition("/")[2] for address in bar] == wanted
 
 
 def test_the_phone_menu_opens(visit):
-    page = visit("book/index.html", width=390)
+    page = visit("book/index.html", phone=True)
     page.locator("button.primary-toggle:visible").first.click()
     page.locator("nav.bd-links a:visible", has_text="Errata").click()
     page.wait_for_url("**/errata.html")
@@ -77,39 +84,14 @@ def test_the_phone_menu_opens(visit):
 def test_badges_and_figures_are_legible(scheme, visit):
     page = visit("book/grammars/f-singularity.html", color_scheme=scheme)
     assert page.evaluate("document.documentElement.dataset.theme") == scheme
-    assert min(page.evaluate(CONTRAST, ".proofbook-badge, .proofbook-caption")) > 4.5
+    assert min(page.evaluate(CONTRAST, ".proofbook-badge a, .proofbook-caption, .proofbook-scope")) > 4.5
     corner = """(image) => {
       const canvas = document.createElement("canvas").getContext("2d");
       canvas.drawImage(image, 0, 0);
       return [...canvas.getImageData(0, 0, 1, 1).data];
     }"""
-    assert (
-        page.eval_on_selector(".cell_output img", corner) == [255] * 4
-    )  # a figure brings its own white ground
-
-
-def test_the_ledger_filters(visit, site):
-    claims = json.loads((site / "claims.json").read_text(encoding="utf-8"))
-    page = visit("book/reference/ledger.html")
-    for name, choice, wanted in [
-        ("Paper", "facts", lambda claim: claim["id"].startswith("facts")),
-        ("Method", "symbolic", lambda claim: any(check["method"] == "symbolic" for check in claim["checks"])),
-        ("Status", "supported", lambda claim: claim["status"] == "supported"),
-        ("As printed", "holds", lambda claim: claim["as_printed"] == "holds"),
-    ]:
-        page.select_option(f"select[name='{name}']", choice)
-        claims = list(filter(wanted, claims))
-        assert page.locator(".proofbook-ledger tbody tr:visible").count() == len(claims) > 0
-
-
-def test_the_graph_traces_and_links(visit):
-    page = visit("book/reference/graph.html")
-    page.hover("[data-claim='grammars-F.17']")
-    assert "grammars-F.16" in page.eval_on_selector_all(
-        "a.traced", "nodes => nodes.map((n) => n.dataset.claim)"
-    )
-    page.click("[data-claim='grammars-F.17']")
-    page.wait_for_url("**/f-singularity.html#grammars-F.17")
+    white = [255] * 4  # a figure brings its own ground
+    assert page.eval_on_selector(".cell_output img", corner) == white
 
 
 def test_a_chapter_offers_its_notebook(visit, site):

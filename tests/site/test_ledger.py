@@ -4,10 +4,10 @@ import pytest
 from nbformat import v4
 
 from proofbook.checks.evidence import MIME_TYPE, REFUTATION_TYPE
+from proofbook.site.context import Context
 from proofbook.site.ledger import Claim, build_ledger, listed_results
 from proofbook.site.pages import marks, read_page
 from proofbook.site.rendering import rendered
-from proofbook.site.reports import Context
 
 
 def text(role, key, source="**Lemma.** Text.", **more):

@@ -1,12 +1,15 @@
 """The Sphinx extension: add ``proofbook.site`` to a book's extensions to get boxes, badges and a ledger.
 
-pages.py      a page as cells, with their marks and their evidence
-table.py      the table of a paper's results
-scripts.py    what each proof script rests on
-ledger.py     the claims and their verdicts
-citations.py  the links of each proof, as Sphinx parsed them
-markup.py, rendering.py, reports.py, graph.py, static/   how all that is shown
-extension.py  the hooks: run the notebooks, judge, render
+pages.py, table.py        a page as cells with their marks and evidence; the table of a paper's results
+citations.py, scripts.py  the links of each proof, as Sphinx parsed them; what each proof script rests on
+ledger.py                 the claims and their verdicts
+context.py, markup.py     what the rendering of a page may know; small pieces of Markdown
+boxes.py, records.py      a claim's box, with its folds and notes; a check's line, with its steps
+reports.py, graph.py      the generated parts of pages
+rendering.py              a page's cells as MyST Markdown
+targets.py, mentions.py   the boxes that can be linked, previewed and found; links made from plain mentions
+theme.py, static/         what every HTML page gains, with its style sheet and scripts
+extension.py              the hooks: run the notebooks, judge, render
 """
 
 from typing import Any

@@ -6,26 +6,25 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from docutils import nodes
 from nbformat import NotebookNode
-from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.errors import SphinxError
 from sphinx.util import logging
-from sphinx.util.docutils import SphinxDirective
 from sphinx.util.matching import Matcher
 
 from proofbook.execution.settings import run_book
+from proofbook.site import theme
 from proofbook.site.citations import note_links, proof_links
-from proofbook.site.ledger import Claim, Ledger, build_ledger, listed_results
-from proofbook.site.pages import for_myst_nb, headed, marks, read_notebook, read_page, without_evidence
+from proofbook.site.context import PLACEHOLDER, contexts
+from proofbook.site.ledger import Ledger, build_ledger, listed_results
+from proofbook.site.markup import plain
+from proofbook.site.pages import for_myst_nb, marks, read_notebook, read_page, without_evidence
 from proofbook.site.rendering import rendered
-from proofbook.site.reports import Context
 
 _log = logging.getLogger(__name__)
 _JSON_READER: tuple[str, dict[str, Any], bool] = ("myst_nb.core.read.standard_nb_read", {}, False)
@@ -44,29 +43,6 @@ def _as_book_error() -> Iterator[None]:
         raise BookError(str(error)) from None
 
 
-class Box(SphinxDirective):
-    """``proofbook-box KIND [CLAIM]``. A claim's box is a link target, and its number can be searched for."""
-
-    required_arguments, optional_arguments, has_content = 1, 1, True
-    option_spec: ClassVar[dict[str, Any]] = {}
-
-    def run(self) -> list[nodes.Node]:
-        kind, *claim = self.arguments
-        ids = [] if kind == "proof" else claim
-        node = nodes.container(is_div=True, classes=["proofbook-box", f"proofbook-{kind}"], ids=ids)
-        node["claim"] = "".join(claim)
-        self.state.nested_parse(self.content, self.content_offset, node)
-        for key in ids:
-            labels = self.env.domaindata["std"]
-            labels["anonlabels"][key.lower()] = self.env.docname, key
-            labels["labels"][key.lower()] = self.env.docname, key, key
-            names = {key, key.partition("-")[2] or key, headed(self.content[0])[0].partition(" (")[0] or key}
-            anchor = f"box-{nodes.make_id(key)}"  # the search page cannot follow an anchor with a dot in it
-            node[0]["ids"].append(anchor)
-            node += addnodes.index(entries=[("single", name, anchor, "main", None) for name in sorted(names)])
-        return [node]
-
-
 class Book:
     """The state of one build."""
 
@@ -82,14 +58,14 @@ class Book:
         #: The claims of each page that stays out of the ledger.
         self.apart: dict[str, Ledger] = {}
         self.sources: dict[str, str] = {}
-        self.abridged: set[str] = set()
+        #: What a page offers for download, if its file would show too much or too little.
+        self.downloads: dict[str, str] = {}
 
     def omitted(self, name: str) -> bool:
         return bool(self.omit) and self.omit in re.split(r"[/.-]", name)
 
     def configure(self, app: Sphinx, config: Config) -> None:
         config.nb_render_markdown_format = "myst"
-        config.html_static_path = [*config.html_static_path, str(Path(__file__).with_name("static"))]
         self.omit = config.proofbook_omit
         if self.omit:
             self._omit_pages(app, config)
@@ -153,21 +129,19 @@ class Book:
         }
 
     def _render(self, app: Sphinx) -> None:
-        texts = {name: "\n".join(["", *(c.source for c in page.cells)]) for name, page in self.pages.items()}
-        home = next((name for name, text in texts.items() if "\n<!-- proofbook: ledger" in text), None)
-
-        def address(name: str, claim: Claim) -> str:
-            return f"{app.builder.get_relative_uri(name, claim.page or home or name)}#{claim.id}"
-
+        context = contexts(app, self.pages)
         for name, page in self.pages.items():
             ledger = self.ledger | self.apart.get(name, {})
-            result = rendered(page, Context(ledger, name, partial(address, name)), self.omitted)
-            if any(self.omitted(marks(cell).get("part", "")) for cell in page.cells):
-                self.abridged.add(name)
+            result = rendered(page, context(name, ledger), self.omitted)
+            abridged = any(self.omitted(marks(cell).get("part", "")) for cell in page.cells)
             if name in self.notebooks:
                 self.sources[name] = for_myst_nb(result, self.settings.metadata_key)
+                if abridged:
+                    self.downloads[name] = self.sources[name]
             else:
                 self.sources[name] = "\n\n".join(cell.source for cell in result.cells)
+                if abridged or any(PLACEHOLDER.search(cell.source) for cell in page.cells):
+                    self.downloads[name] = plain(self.sources[name])
 
     def confirm(self, app: Sphinx, env: Any) -> None:
         """Judge again, by the links that Sphinx found, and read again each page that this changes."""
@@ -207,9 +181,9 @@ class Book:
         source[0] = self.sources.get(name, source[0])
 
     def finish(self, app: Sphinx, error: Exception | None) -> None:
-        for name in self.abridged:  # the download of a page must leave out what the page does
+        for name, download in self.downloads.items():
             for copy in Path(app.outdir, "_sources").glob(f"{name}.*"):
-                copy.write_text(self.sources[name], encoding="utf-8")
+                copy.write_text(download, encoding="utf-8")
         if error is None and app.builder.format == "html":
             mark = {"preview": True} if self.preview else {}
             records = [claim.record() | mark for claim in self.ledger.values()]
@@ -217,15 +191,8 @@ class Book:
             Path(app.outdir, "claims.json").write_text(text + "\n", encoding="utf-8")
 
 
-def _drop_thebe(app: Sphinx, name: str, template: str, context: dict[str, Any], doctree: Any) -> None:
-    """Jupyter Book declares Thebe's constants twice, which is a script error, even with Thebe off."""
-    if not getattr(app.config, "html_theme_options", {}).get("launch_buttons", {}).get("thebe"):
-        scripts = context["script_files"]
-        scripts[:] = [s for s in scripts if "thebe" not in f"{s.filename} {s.attributes}".lower()]
-
-
 def connect(app: Sphinx) -> None:
-    """Register the settings, the directive and the hooks."""
+    """Register the settings and the hooks."""
     app.setup_extension("myst_nb")
     app.add_config_value("proofbook_results", "", "env")
     app.add_config_value("proofbook_apart", [], "env")
@@ -233,10 +200,7 @@ def connect(app: Sphinx) -> None:
     app.add_config_value("proofbook_scripts_only", False, "env")
     app.add_config_value("proofbook_preview", False, "env")
     app.add_config_value("proofbook_omit", os.environ.get("PROOFBOOK_OMIT", ""), "env")
-    app.add_directive("proofbook-box", Box)
-    app.add_css_file("proofbook.css")
-    app.add_js_file("proofbook.js", loading_method="defer")
-    app.set_html_assets_policy("always")
+    theme.connect(app)
     book = Book()
     app.connect("config-inited", book.configure, priority=950)  # after the contents are read
     app.connect("builder-inited", book.take_over, priority=600)  # after MyST-NB has read its settings
@@ -245,5 +209,4 @@ def connect(app: Sphinx) -> None:
     app.connect("doctree-read", note_links, priority=100)  # before any link is added to a proof
     app.connect("doctree-read", book.mark_preview)
     app.connect("env-updated", book.confirm, priority=100)
-    app.connect("html-page-context", _drop_thebe, priority=900)
     app.connect("build-finished", book.finish)
