@@ -1,0 +1,119 @@
+"""Whether a formula follows from others. The facts are put at the goal's indices, and Z3 does the rest."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import product
+from math import prod
+from typing import Any
+
+import sympy as sp
+
+from proofbook.checks._engine import solver
+from proofbook.checks._engine.atoms import Opaque, Ramp, Step
+from proofbook.proofs import lowering
+from proofbook.proofs.obligations import obligations
+from proofbook.proofs.terms import BINDERS, Term, assuming, build, digest, subterms
+
+_MOST_INSTANCES = 64  # of one fact
+_ALWAYS_DEFINED = ("variable", "symbol", "number", "add", "sub", "neg", "mul")
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """``facts`` hold for all values of their variables. So do the ``local`` ones, but for those ``fixed``."""
+
+    facts: tuple[Term, ...]
+    local: tuple[Term, ...] = ()
+    fixed: frozenset[Term] = frozenset()
+
+    def adding(self, claims: Iterable[Term]) -> "Knowledge":
+        return replace(self, local=(*self.local, *claims))
+
+
+def first_gap(knowledge: Knowledge, goals: list[Term]) -> tuple[int, dict[str, Any]] | None:
+    """The place of the first goal that does not follow, with values at which the solver doubts it."""
+    for place, goal in enumerate(goals):
+        answer = _follows(knowledge, goal)
+        if not answer.proved:
+            return place, {symbol.name: value for symbol, value in (answer.model or {}).items()}
+    return None
+
+
+def _follows(knowledge: Knowledge, goal: Term) -> solver.Answer:
+    target = lowering.condition(goal)
+    if target is sp.true:
+        return solver.Answer(True)
+    near = [fact for fact in knowledge.local if fact.free <= goal.free | knowledge.fixed]
+    values = _candidates([goal, *near], goal.free | knowledge.fixed)
+    local = [item for fact in knowledge.local for item in _instances(fact, values, knowledge.fixed)]
+    general = [item for fact in knowledge.facts for item in _instances(fact, values, frozenset())]
+    claims = dict.fromkeys([*local, *general, *_lengths([goal, *local, *general])])
+    everything = [fact for fact in dict.fromkeys(map(lowering.condition, claims)) if fact is not sp.true]
+    # Z3 is far quicker without the facts that speak of other things, so try without them first.
+    topics = [_atoms(target), _atoms(sp.Tuple(target, *map(lowering.condition, local)))]
+    choices = [tuple(fact for fact in everything if _atoms(fact) <= topic) for topic in topics]
+    for effort in (solver.QUICK, solver.THOROUGH):
+        for facts in dict.fromkeys([*choices, tuple(everything)]):
+            answer = solver.implies(facts, target, effort)
+            if answer.proved:
+                return answer
+    return answer
+
+
+def _candidates(claims: list[Term], present: frozenset[Term]) -> list[Term]:
+    """The variables in play, and whatever else stands as an index or argument outside all binders."""
+    found = set(present)
+
+    def visit(item: Term) -> None:
+        if item.op in ("symbol", "unit"):
+            simple = (arg for arg in item.args if all(p.op in _ALWAYS_DEFINED for p in _inside(arg)))
+            found.update(arg for arg in simple if arg.free <= present)
+        for arg in (
+            item.args[1:] if item.op in BINDERS else item.args[:1] if item.op == "named" else item.args
+        ):
+            visit(arg)
+
+    for claim in claims:
+        visit(claim)
+    return sorted(found, key=digest)
+
+
+def _inside(item: Term) -> Iterator[Term]:
+    yield item.plain
+    for arg in item.plain.args:
+        yield from _inside(arg)
+
+
+def _instances(fact: Term, values: list[Term], fixed: frozenset[Term]) -> list[Term]:
+    free = sorted(fact.free - fixed, key=digest)
+    choices = [
+        [v for v in values if v.sort == x.sort or (v.sort, x.sort) == ("integer", "real")] or [x]
+        for x in free
+    ]
+    if not free or prod(map(len, choices)) > _MOST_INSTANCES:
+        return [fact]
+    return [_instance(fact, tuple(zip(free, choice, strict=True))) for choice in product(*choices)]
+
+
+@lru_cache(maxsize=8192)
+def _instance(fact: Term, values: tuple[tuple[Term, Term], ...]) -> Term:
+    return fact.subs(dict(values))
+
+
+def _lengths(claims: list[Term]) -> Iterator[Term]:
+    """The normal form forgets that a squared length is a sum of squares, so say it."""
+    for item in subterms(claims):
+        if item.op == "norm" or (item.op == "dot" and item.args[0] == item.args[1]):
+            needs = list(obligations(item.args[0]))
+            if all(need.free <= item.free for need in needs):
+                yield assuming(needs, build("dot", item.args[0], item.args[0]) >= 0)
+
+
+@lru_cache(maxsize=8192)
+def _atoms(e: Any) -> frozenset[Any]:
+    if e.is_Symbol:
+        return frozenset() if e.is_integer else frozenset([e])
+    if isinstance(e, Opaque) and not isinstance(e, Step | Ramp):
+        return frozenset([e])
+    return frozenset().union(*map(_atoms, e.args))
