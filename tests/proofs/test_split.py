@@ -7,6 +7,7 @@ from proofbook.proofs import (
     Mean,
     Min,
     Proof,
+    Sum,
     calculation,
     cauchy_schwarz,
     cosh,
@@ -17,6 +18,8 @@ from proofbook.proofs import (
     e,
     exp,
     eye,
+    highest,
+    index,
     inv,
     kron,
     kronecker,
@@ -146,7 +149,8 @@ def quartic():
     return p.qed(cauchy_schwarz(low, high, over=E))
 
 
-def test_the_quartic_law_for_one_task():
+@cache
+def one_task():
     h2 = define("h^2", E((sqrt(q1 / q0) - 1) ** 2) / 2)
     p = Proof(
         "F.17",
@@ -158,4 +162,33 @@ def test_the_quartic_law_for_one_task():
     closed_form = p.have(Eq(q1 / q0, exp(-r2 / 2) * cosh(V)), ratio())
     p.have(r2 >= 0, radius(), rayleigh(G, Delta.T))
     p.have(normal(E, V, 0, r2), ratio())
-    p.qed(quartic()({v: r2, X: V}), rewrite(closed_form))
+    return p.qed(quartic()({v: r2, X: V}), rewrite(closed_form))
+
+
+def test_the_quartic_law_for_the_family():
+    m, n, delta = natural("m"), natural("n"), real("delta")
+    i = index("i", 1, m)
+    grams = matrix("G", d, d, i, symmetric=True)
+    samples = E.normal("W", i, mean=vec(A), variance=Sigma.subs({G: grams}))
+    each = {G: grams, W: samples}
+    h2 = define("h^2", (E((sqrt(q1 / q0) - 1) ** 2) / 2).subs(each))
+    good = [0 < delta, delta < 1, (1 - delta) * n <= lowest(grams), highest(grams) <= (1 + delta) * n]
+    x = define("x", n * norm(Delta) ** 2 / sigma**2)
+    p = Proof(
+        "F.17",
+        given=[sigma > 0, *good, (1 + delta) * x <= 1],
+        show=[
+            (1 - delta) ** 2 * x**2 / 36 <= Sum(h2, i) / m,
+            Sum(h2, i) / m <= e * (1 + delta) ** 2 * x**2 / 4,
+        ],
+        example={d: 1, m: 2, n: 4, delta: 0.1, sigma: 2, A: [[1]], Delta: [[0.9]], grams: [[[3.6]], [[3.6]]]},
+        wrong=(1 - delta) ** 2 * x**2 / 20 <= Sum(h2, i) / m,
+    )
+    p.have(lowest(grams) > 0)
+    size = r2.subs(each)
+    p.have(
+        ((1 - delta) * x <= size) & (size <= (1 + delta) * x), radius()({G: grams}), rayleigh(grams, Delta.T)
+    )
+    low = p.have((1 - delta) ** 2 * x**2 / 36 <= h2, one_task()(each))
+    high = p.have(h2 <= e * (1 + delta) ** 2 * x**2 / 4, one_task()(each))
+    p.qed(monotone(i, low), monotone(i, high))

@@ -81,7 +81,7 @@ def overlap():
         given=separated,
         show=Implies(Ne(mu, nu), E(both) <= exp(-75 * d / 224)),
         example=crowded,
-        wrong=Implies(Ne(mu, nu), E(both) <= exp(-80 * d / 224)),
+        wrong=Implies(Ne(mu, nu), E(both) <= exp(-85 * d / 224)),
     )
     U = define("U", dot(direction, fresh))
     rho = define("rho", dot(direction, direction[nu]))

@@ -107,6 +107,13 @@ def _grid(dimension: int, coarse: bool) -> tuple[Any, Any]:
     return nodes, weights / weights.sum()
 
 
+def _grid_error(sides: Any, again: Any) -> Any:
+    """A generous error for two sides that hold normal means, from their values on a second grid."""
+    moved = np.abs(sides[0] - again[0]) + np.abs(sides[1] - again[1])
+    size = np.abs(sides[0]) + np.abs(sides[1])
+    return np.where(moved > _TIE * size, 10 * moved + size / 1000, 0)
+
+
 class Example:
     """Values for the symbols of a statement. The guide's page on scripts lists the forms they may take."""
 
@@ -256,13 +263,13 @@ class Example:
             raise Unevaluable(f"a side of {claim} is not a number")
         size = np.abs(left) + np.abs(right)
         allowance = _TIE * np.where(np.isfinite(size), size, 0)
-        if twice and self._widths and self._means:  # a second grid shows how far a normal mean can be trusted
-            moved = sum(
-                np.abs(self._value(side, place | {"coarse": True}) - x)
-                for side, x in zip(claim.args, (left, right), strict=True)
-            )
-            allowance = allowance + np.where(moved > allowance, 10 * moved + size / 1000, 0)
         tie = (np.abs(left - right) <= allowance) | (left == right)
+        if twice and self._means:
+            again = [self._value(side, place | {"coarse": True}) for side in claim.args]
+            allowance = allowance + _grid_error((left, right), again)
+            logs = np.log(left), np.log(right)
+            apart = np.abs(logs[0] - logs[1]) > 0.01 + _grid_error(logs, list(map(np.log, again)))
+            tie |= (np.abs(left - right) <= allowance) & ~apart
         unknown = np.isnan(left) | np.isnan(right)  # at some sample points, which a premise may rule out
         if isinstance(claim.args[0].sort, Shape):
             tie = (np.abs(left - right) <= allowance.max(axis=(-2, -1), keepdims=True)).all(axis=(-2, -1))

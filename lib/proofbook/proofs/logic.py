@@ -15,6 +15,7 @@ from proofbook.proofs import lowering
 from proofbook.proofs.obligations import obligations
 from proofbook.proofs.terms import BINDERS, Term, assuming, build, digest, subterms
 
+_EFFORT = 1_000_000  # in Z3's units; a line that needs more is better split
 _MOST_INSTANCES = 64  # of one fact
 _ALWAYS_DEFINED = ("variable", "symbol", "number", "add", "sub", "neg", "mul")
 
@@ -53,11 +54,14 @@ def _follows(knowledge: Knowledge, goal: Term) -> solver.Answer:
     # Z3 is far quicker without the facts that speak of other things, so try without them first.
     topics = [_atoms(target), _atoms(sp.Tuple(target, *map(lowering.condition, local)))]
     choices = [tuple(fact for fact in everything if _atoms(fact) <= topic) for topic in topics]
-    for effort in (solver.QUICK, solver.THOROUGH):
-        for facts in dict.fromkeys([*choices, tuple(everything)]):
-            answer = solver.implies(facts, target, effort)
-            if answer.proved:
-                return answer
+    if target in everything:
+        return solver.Answer(True)
+    attempts = [(facts, solver.QUICK) for facts in (*choices, tuple(everything))]
+    attempts += [(facts, _EFFORT) for facts in (choices[-1], tuple(everything))]
+    for facts, effort in dict.fromkeys(attempts):
+        answer = solver.implies(facts, target, effort)
+        if answer.proved:
+            break
     return answer
 
 
