@@ -37,6 +37,7 @@ parts:
     chapters:
       - file: book/guide/running
       - file: book/guide/checks
+      - file: book/guide/scripts
       - file: book/guide/your-appendix
       - file: book/guide/your-task-family
       - file: book/guide/your-facts
