@@ -79,7 +79,7 @@ def inverse(matrix: Words, size: Any) -> Words:
             return {(): 1 / coefficient}
         if coefficient != 1:
             return scaled(1 / coefficient, inverse({word: sp.S.One}, size))
-        if len(word) == 1 and (original := _inverted(word[0])):
+        if len(word) == 1 and (original := inverted(word[0])):
             return original
         cut = next((k for k in range(1, len(word)) if word[k].args[2] == size), 0)
         if cut:  # a product of square factors
@@ -107,7 +107,7 @@ def _trace_of_word(word: Word, size: Any) -> Any:
 def _reduced(word: Word) -> Words:
     """Cancel each inverse against the leading word of its matrix, and take out each 1×1 factor."""
     for place, item in enumerate(word):
-        if not (original := _inverted(item)):
+        if not (original := inverted(item)):
             continue
         lead = max(original, key=_key)
         if not (lead and original[lead].is_Rational):  # any other coefficient might be zero
@@ -128,7 +128,7 @@ def _reduced(word: Word) -> Words:
     return {word: sp.S.One}
 
 
-def _inverted(item: Letter) -> Words:
+def inverted(item: Letter) -> Words:
     """The matrix whose inverse this letter is, if it is one."""
     name = item.args[0]
     return thawed(name[1]) if isinstance(name, sp.Tuple) and name[0] == _INVERSE else {}
