@@ -1,6 +1,6 @@
 """Whether a formula follows from others. The facts are put at the goal's indices, and Z3 does the rest."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
@@ -12,7 +12,7 @@ import sympy as sp
 from proofbook.checks._engine import solver
 from proofbook.checks._engine.atoms import Opaque, Ramp, Step
 from proofbook.proofs import lowering
-from proofbook.proofs.obligations import obligations
+from proofbook.proofs.obligations import integrable_if, obligations
 from proofbook.proofs.terms import BINDERS, Term, assuming, build, digest, subterms
 
 _EFFORT = 1_000_000  # in Z3's units; a line that needs more is better split
@@ -27,9 +27,13 @@ class Knowledge:
     facts: tuple[Term, ...]
     local: tuple[Term, ...] = ()
     fixed: frozenset[Term] = frozenset()
+    #: Those of either kind that only say that a term is defined.
+    minor: frozenset[Term] = frozenset()
 
-    def adding(self, claims: Iterable[Term]) -> "Knowledge":
-        return replace(self, local=(*self.local, *claims))
+    def adding(self, claim: Term) -> "Knowledge":
+        """With a local fact that is known to be defined."""
+        defined = obligations(claim)
+        return replace(self, local=(*self.local, claim, *defined), minor=self.minor.union(defined) - {claim})
 
 
 def first_gap(knowledge: Knowledge, goals: list[Term]) -> tuple[int, dict[str, Any]] | None:
@@ -47,17 +51,24 @@ def _follows(knowledge: Knowledge, goal: Term) -> solver.Answer:
         return solver.Answer(True)
     near = [fact for fact in knowledge.local if fact.free <= goal.free | knowledge.fixed]
     values = _candidates([goal, *near], goal.free | knowledge.fixed)
-    local = [item for fact in knowledge.local for item in _instances(fact, values, knowledge.fixed)]
-    general = [item for fact in knowledge.facts for item in _instances(fact, values, frozenset())]
-    claims = dict.fromkeys([*local, *general, *_lengths([goal, *local, *general])])
+    local = {fact: _instances(fact, values, knowledge.fixed) for fact in knowledge.local}
+    general = {fact: _instances(fact, values, frozenset()) for fact in knowledge.facts}
+    claims = [item for found in (*local.values(), *general.values()) for item in found]
+    claims += _evident([goal, *claims])
     everything = [fact for fact in dict.fromkeys(map(lowering.condition, claims)) if fact is not sp.true]
-    # Z3 is far quicker without the facts that speak of other things, so try without them first.
-    topics = [_atoms(target), _atoms(sp.Tuple(target, *map(lowering.condition, local)))]
-    choices = [tuple(fact for fact in everything if _atoms(fact) <= topic) for topic in topics]
     if target in everything:
         return solver.Answer(True)
-    attempts = [(facts, solver.QUICK) for facts in (*choices, tuple(everything))]
-    attempts += [(facts, _EFFORT) for facts in (choices[-1], tuple(everything))]
+
+    def subjects(instances: dict[Term, list[Term]]) -> list[frozenset[Any]]:
+        major = (item for fact in instances.keys() - knowledge.minor for item in instances[fact])
+        return [_atoms(lowering.condition(item)) for item in major]
+
+    # Z3 is far quicker without the facts that speak of other things, so the topic widens by stages.
+    topics = [_atoms(target), _atoms(target).union(*subjects(local))]
+    topics.append(topics[1].union(*(atoms for atoms in subjects(general) if atoms & topics[1])))
+    topics.append(topics[1].union(*subjects(general)))
+    choices = [tuple(fact for fact in everything if _atoms(fact) <= topic) for topic in topics]
+    attempts = [(facts, solver.QUICK) for facts in choices] + [(facts, _EFFORT) for facts in choices[1::2]]
     for facts, effort in dict.fromkeys(attempts):
         answer = solver.implies(facts, target, effort)
         if answer.proved:
@@ -105,13 +116,16 @@ def _instance(fact: Term, values: tuple[tuple[Term, Term], ...]) -> Term:
     return fact.subs(dict(values))
 
 
-def _lengths(claims: list[Term]) -> Iterator[Term]:
-    """The normal form forgets that a squared length is a sum of squares, so say it."""
+def _evident(claims: list[Term]) -> Iterator[Term]:
+    """What the normal forms forget: a squared length is nonnegative, and integrable terms form a lattice."""
     for item in subterms(claims):
         if item.op == "norm" or (item.op == "dot" and item.args[0] == item.args[1]):
             needs = list(obligations(item.args[0]))
             if all(need.free <= item.free for need in needs):
                 yield assuming(needs, build("dot", item.args[0], item.args[0]) >= 0)
+        elif item.op == "integrable" and (needs := integrable_if(item.args[-1], item.args[0])):
+            yield assuming(needs, item)
+            yield from _evident([need for need in needs if need.op == "integrable"])
 
 
 @lru_cache(maxsize=8192)
@@ -120,4 +134,5 @@ def _atoms(e: Any) -> frozenset[Any]:
         return frozenset() if e.is_integer else frozenset([e])
     if isinstance(e, Opaque) and not isinstance(e, Step | Ramp):
         return frozenset([e])
-    return frozenset().union(*map(_atoms, e.args))
+    own = frozenset([e] if isinstance(e, sp.exp | sp.log) else [])
+    return own.union(*map(_atoms, e.args))

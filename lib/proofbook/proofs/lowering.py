@@ -4,7 +4,7 @@ A term and its lowered form are equal wherever the term is defined, which ``obli
 may split a mean into pieces that have none. That is harmless: a mean extends to a linear map on all functions.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache, reduce
 from typing import Any
 
@@ -282,15 +282,29 @@ def _total_of_monomial(kind: Any, variable: Any, ends: list[Any], part: Any) -> 
         return ends[1] - ends[0] + 1
     if part == 1 and kind[1].name == "probability":
         return part
-    for factor in sp.Mul.make_args(part) if kind != _SUM else ():  # a finite sum moves out of a mean
+    for index, limits, term in _inner_sums(part, variable) if kind != _SUM else ():  # it moves out of a mean
+        return _total(_SUM, index, limits, _total(kind, variable, ends, term))
+    total = Total(sp.Tuple(kind, *_abstracted(variable, part)), *ends)
+    return min(
+        [total, *_exchanged(variable, ends, part)] if kind == _SUM else [total], key=sp.default_sort_key
+    )
+
+
+def _inner_sums(part: Any, variable: Any) -> Iterator[tuple[Any, list[Any], Any]]:
+    """Each way to read a monomial as a sum whose ends do not hold the variable: its index, ends and term."""
+    for factor in sp.Mul.make_args(part):
         base, power = factor.as_base_exp()
         if isinstance(base, Total) and base.args[0][0] == _SUM and power.is_Integer and power > 0:
             (_, bound, inside), *limits = base.args
             if not sp.Tuple(*limits).has(variable):
                 index = sp.Dummy(integer=True)
-                mean = _total(kind, variable, ends, part / base * inside.xreplace({bound: index}))
-                return _total(_SUM, index, limits, mean)
-    return Total(sp.Tuple(kind, *_abstracted(variable, part)), *ends)
+                yield index, limits, part / base * inside.xreplace({bound: index})
+
+
+def _exchanged(variable: Any, ends: list[Any], part: Any) -> Iterator[Any]:
+    """A double sum in its other order, so that the same one of the two can always be chosen."""
+    for index, limits, term in _inner_sums(part, variable):
+        yield Total(sp.Tuple(_SUM, *_abstracted(index, _total(_SUM, variable, ends, term))), *limits)
 
 
 def _matrix_total(binder: Term, size: list[Any]) -> words.Words:

@@ -128,6 +128,22 @@ def assumed(symbol: Term) -> list[Term]:
     return []
 
 
+def integrable_if(item: Term, point: Term) -> list[Term]:
+    """Simpler conditions under which a term is integrable, if there are any."""
+    item = item.plain
+    if in_class(item, point, 1):
+        return []
+    if item.op in _AT_MOST_LINEAR:
+        return [bind("integrable", point, arg) for arg in item.args]
+    for factor, rest in (item.args, item.args[::-1]) if item.op in (*_BILINEAR, "div") else ():
+        divides = item.op == "div" and factor is item.args[1]
+        needs = obligations(1 / factor if divides else factor)
+        if in_class(1 / factor if divides else factor, point, inf) and (divides or item.op != "div"):
+            fixed = all(need.free <= item.free - {point} for need in needs)
+            return [*needs, bind("integrable", point, rest)] if fixed else []
+    return []
+
+
 def in_class(item: Term, point: Term, moments: Any) -> bool:
     """Whether Hölder's inequality and the declared classes show that the term is in Lᵖ, for p = moments."""
     known = _classes(item, point)

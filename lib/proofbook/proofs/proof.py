@@ -54,7 +54,7 @@ class Proof:
         self._covers = covers
         self._wrong = near_misses(wrong, bare=True)
         self._steps: list[Step] = []
-        self._facts = dict.fromkeys(map(closed, self._result.hypotheses))
+        self._knowledge = Knowledge(tuple(map(closed, self._result.hypotheses)))
         self._names: dict[str, Any] = {}
         if not self._result.show or any(goal in self._result.hypotheses for goal in self._result.show):
             raise ValueError(f"{claim}: a script needs a goal, and one that is not among its hypotheses")
@@ -85,7 +85,7 @@ class Proof:
             if goal not in [step.claim for step in self._steps]:
                 self._steps.append(self._checked(goal, reasons, "the goal"))
         for hypothesis in self._result.hypotheses:
-            self._require_defined(Knowledge(tuple(self._facts)), closed(hypothesis), "a hypothesis")
+            self._require_defined(self._knowledge, closed(hypothesis), "a hypothesis")
         record.of_script(self._result, self._covers, self._steps, self._wrong).publish()
         return self._result
 
@@ -98,23 +98,34 @@ class Proof:
             unevaluable = error  # most likely a term is undefined, and its obligation will say which
         cited = tuple(formula(item) for item in offered if isinstance(item, Term))
         reasons = _resolved(claim, [item for item in offered if not isinstance(item, Term)])
-        knowledge = Knowledge(tuple(self._facts))
+        knowledge = self._knowledge
         self._require(knowledge, [closed(line) for line in cited], f"{place} cites a line that was not shown")
         premises = [claim.plain.args[0]] if claim.plain.op == "implies" else []
         for premise in premises:
             self._require_defined(knowledge, closed(premise), place)
-            knowledge = Knowledge(knowledge.facts, (*ranges(premise), premise), frozenset(variables(premise)))
+            knowledge = replace(
+                knowledge, local=(*ranges(premise), premise), fixed=frozenset(variables(premise))
+            )
         for reason in reasons:
             knowledge = self._applied(knowledge, reason, place)
         self._require_defined(knowledge, closed(claim), place)
         if cited:
-            knowledge = replace(knowledge, facts=tuple(map(closed, [*self._result.hypotheses, *cited])))
+            named = tuple(map(closed, [*self._result.hypotheses, *cited]))
+            knowledge = replace(
+                knowledge,
+                facts=(*named, *(f for f in knowledge.facts if f in knowledge.minor)),
+                minor=knowledge.minor - set(named),
+            )
         self._require(knowledge, [closed(claim)], f"{place} does not follow", claim)
         if unevaluable:
             raise Undecided(
                 f"{self._result.claim}: {place} cannot be evaluated at the example: {unevaluable}"
             )
-        self._facts |= dict.fromkeys([closed(claim), *obligations(closed(claim))])
+        learnt = self._knowledge.adding(closed(claim))
+        stated = set(learnt.facts) - self._knowledge.minor
+        self._knowledge = Knowledge(
+            tuple(dict.fromkeys(learnt.facts + learnt.local)), minor=learnt.minor - stated
+        )
         return Step(claim, tuple(reasons), cited)
 
     def _applied(self, knowledge: Knowledge, reason: Reason, place: str) -> Knowledge:
@@ -128,7 +139,7 @@ class Proof:
         for given in (assuming(within, given) for given in reason.gives):
             if not reason.defined:
                 self._require_defined(knowledge, given, where)
-            knowledge = knowledge.adding([given, *obligations(given)])
+            knowledge = knowledge.adding(given)
         return knowledge
 
     def _require_defined(self, knowledge: Knowledge, claim: Term, place: str) -> None:

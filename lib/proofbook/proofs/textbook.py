@@ -461,20 +461,59 @@ def chi_squared(law: Term, tilt: Any) -> Use:
 )
 def factorise(independence: Term, body: Term, other: Term | None = None) -> Use:
     """The mean of the product of ``body`` over the index or, given a second index, of two of its factors."""
-    if formula(independence).plain.op != "independent":
-        raise TypeError(f"expected a formula independent(E, X, i), not {independence}")
-    over, low, high, _, law = independence.plain.args
-    point, *_, value = law.args
-    if (low, high) != (over.label.low, over.label.high) or not _only_through(body, value, point):
-        raise ValueError(f"{body} must be random only through {value}, on the whole range of {over}")
-    space = say.Mean(point.sort.name)
+    space, over, value = _independent(independence)
+    if not _only_through(body, value, space.point):
+        raise ValueError(f"{body} must be random only through {value}")
     needs = [independence, _throughout(over, say.integrable(space, body))]
     if other is None:
         joint = say.Product(body, over)
         return Use(needs, [say.integrable(space, joint), Eq(space(joint), say.Product(space(body), over))])
+    _require_constant(space, term(other))
     second = body.subs({over: other})
     factored = [say.integrable(space, body * second), Eq(space(body * second), space(body) * space(second))]
-    return Use(needs, [Implies([*between(other, low, high), Ne(over, other)], factored)])
+    return Use(
+        needs, [Implies([*between(other, over.label.low, over.label.high), Ne(over, other)], factored)]
+    )
+
+
+@_entry(
+    "conditioning",
+    r"If $X$ and $Y$ are independent and $\mathbb E\,g(x,Y)\le c$ for every $x$, then $\mathbb E\,g(X,Y)\le c$. The same holds with $\ge$ and with $=$.",
+)
+def freeze(independence: Term, other: Term, frozen: Term, bound: Term) -> Use:
+    """``bound`` is about a mean over ``X[other]``, for each value of the variable ``frozen``. Put ``X`` for it."""
+    space, over, value = _independent(independence)
+    mean, limit = formula(bound).plain.args
+    if (
+        bound.plain.op not in ("le", "ge", "eq")
+        or mean.plain.op != "mean"
+        or mean.plain.args[0] != space.point
+    ):
+        raise TypeError(f"expected a bound on a mean, such as E(g) <= c, not {bound}")
+    body = mean.plain.args[-1]
+    second = value.subs({over: other})
+    if (
+        frozen.op != "variable"
+        or frozen in second.free | limit.free
+        or not _only_through(body, second, space.point)
+    ):
+        raise ValueError(f"{body} must be random only through {second}, and {limit} must not hold {frozen}")
+    _require_constant(space, limit, term(other))
+    allowed = _throughout(space, build("and", *between(value, frozen.label.low, frozen.label.high)))
+    needs = [independence, *between(other, over.label.low, over.label.high), Ne(over, other), allowed]
+    return Use(
+        [*needs, for_all([frozen], bound)], [build(bound.plain.op, space(body.subs({frozen: value})), limit)]
+    )
+
+
+def _independent(independence: Term) -> tuple[say.Mean, Term, Term]:
+    """The space, the index and the random term of a formula ``independent(...)``."""
+    if formula(independence).plain.op != "independent":
+        raise TypeError(f"expected a formula independent(E, X, i), not {independence}")
+    over, low, high, _, law = independence.plain.args
+    if (low, high) != (over.label.low, over.label.high):
+        raise ValueError(f"{independence} must be about the whole range of {over}")
+    return say.Mean(law.args[0].sort.name), over, law.args[-1]
 
 
 def _only_through(body: Term, value: Term, point: Term) -> bool:

@@ -70,12 +70,11 @@ def implies(facts: Sequence[Any], goal: Any, effort: int = THOROUGH) -> Answer:
     for fact in facts:
         with suppress(Untranslatable):  # to drop a fact is always safe
             claims.append(problem.condition(fact))
-    layers = [[], list(problem.order_laws()), list(problem.product_laws())]
     model = None
     for limit in sorted({min(QUICK, effort), effort}):
         known = [*claims, *problem.laws]
-        for depth, layer in enumerate(layers):
-            known += layer
+        for depth, laws in enumerate((list, problem.order_laws, problem.product_laws)):
+            known += (layer := list(laws()))
             if depth and not layer:
                 continue
             outcome, found = problem.solve(known, limit)
@@ -101,6 +100,7 @@ class _Translation:
     def solve(self, claims: list[Any], limit: int) -> tuple[Any, dict[Any, Any] | None]:
         """Try two solvers, since each is quick where the other is slow. Only the first knows integers."""
         general = z3.SimpleSolver(ctx=self.context)
+        general.set("arith.nl.nra", False)  # that procedure can run for minutes without counting its work
         general.add(z3.substitute(z3.And(*claims), *self.integers))
         nonlinear = z3.Tactic("qfnra-nlsat", ctx=self.context).solver()
         nonlinear.add(*claims)
@@ -284,7 +284,7 @@ class _Translation:
             yield self._guarded(
                 [a, b], self._same_order(term(a.power), term(b.power), term(a.value), term(b.value))
             )
-            ratio = sp.cancel(a.power / b.power) if a.power != 0 != b.power else sp.S.Zero
+            ratio = a.power / b.power if b.power != 0 else sp.S.Zero
             if ratio.is_Rational and ratio > 0 and 2 < max(ratio.p, ratio.q) <= 8:
                 multiple = term(a.power) * ratio.q == term(b.power) * ratio.p
                 law = _power(term(a.value), ratio.q) == _power(term(b.value), ratio.p)
