@@ -106,6 +106,28 @@ def test_evidence_comes_only_from_cells_that_ran(tmp_path):
     assert "ZeroDivisionError" in html(tmp_path, "text")
 
 
+SCRIPTS = """
+from proofbook.proofs import Proof, real, recall
+x = real("x")
+Proof("a", show=x**2 >= 0, wrong=x**2 >= 2, example={x: 1}, covers="statement").qed()
+later = Proof("b", show=x**2 + 1 > 0, wrong=x**2 > 1, example={x: 1}, covers="statement")
+later.qed(recall("a", show=x**2 >= LEAST)({x: x}))
+"""
+
+
+def test_the_build_verifies_a_recalled_statement(tmp_path, capsys):
+    def recalling(least):
+        cells = [box("a"), box("b"), v4.new_code_cell(SCRIPTS.replace("LEAST", least))]
+        write_book(tmp_path, {"page.ipynb": cells}, {"timeout": 600}, proofbook_scripts_only=True)
+
+    recalling("0")
+    claim = build(tmp_path)["b"]
+    assert (claim["status"], claim["derived"], claim["depends_on"]) == ("proved", True, ["a"])
+    recalling("1")
+    assert main(["build", str(tmp_path)]) == 1
+    assert "a statement of a that no script of a gives" in capsys.readouterr().err.splitlines()[-1]
+
+
 CITATIONS = [
     "[B](one.ipynb#lem:weak)",
     '[B](one.ipynb#lem:weak "its title")',
