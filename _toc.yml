@@ -48,5 +48,6 @@ parts:
     chapters:
       - file: book/reference/notation-grammars
       - file: book/reference/notation-facts
+      - file: book/reference/textbook
       - file: book/reference/api
       - file: book/reference/bibliography

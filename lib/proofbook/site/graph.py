@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 
 from proofbook.site.ledger import Claim
-from proofbook.site.markup import VERDICTS, short_name, standing
+from proofbook.site.markup import VERDICTS, numeral, short_name, standing
 
 #: The graph is drawn at two widths, and the style sheet shows the one that fits the screen.
 _WIDTHS = {"wide": 760, "narrow": 370}
@@ -25,7 +25,7 @@ class _Node:
 
     @property
     def label(self) -> str:
-        return f"{VERDICTS[standing(self.claim)][0]} {self.claim.number}"
+        return f"{VERDICTS[standing(self.claim)][0]} {numeral(self.claim)}"
 
     @property
     def body(self) -> float:
@@ -92,7 +92,7 @@ def _shape(node: _Node, address: Callable[[Claim], str]) -> str:
     def cell(verdict: str, x: float, width: float, text: str) -> str:
         return (
             f'<g data-tone="{verdict}"><rect x="{x}" y="{node.y}" width="{width}" height="{_HEIGHT}" rx="3"/>'
-            f'<text x="{x + width / 2}" y="{node.y + 17}">{text}</text></g>'
+            f'<text x="{x + width / 2}" y="{node.y + 17}">{escape(text)}</text></g>'
         )
 
     claim = node.claim

@@ -38,7 +38,7 @@ def inline(text: str, also: str = "") -> str:
 
 
 def box(kind: str, body: str, name: str = "") -> str:
-    """``name`` is the id of the claim that the box belongs to, or for evidence its own label."""
+    """``name`` is the id of the claim that the box belongs to, or the label of a check or a theorem."""
     return f"{_FENCE}{{proofbook-box}} {kind} {name}\n\n{body}\n{_FENCE}"
 
 
@@ -91,7 +91,7 @@ def status_badge(claim: Claim, context: Context) -> str:
     if standing(claim) != "derived":
         return badge(claim.status, context)
     known = context.ledger
-    given = [link(known[key], known[key].number) if key in known else inline(key) for key in claim.waits_on]
+    given = [link(known[key], numeral(known[key])) if key in known else inline(key) for key in claim.waits_on]
     if claim.outside:
         given.append("an outside result")
     return badge("derived", context, suffix=f", given {', '.join(given)}")
@@ -107,6 +107,11 @@ def short_name(claim: Claim) -> str:
     """Return "Lemma F.16", or for a claim whose title has no number, the end of its id."""
     name = claim.title.partition(" (")[0]
     return name if re.search(r"\d", name) else claim.number
+
+
+def numeral(claim: Claim) -> str:
+    """Return "F.16", or the short name of a claim whose id is a label and no paper's number."""
+    return claim.number if claim.paper and "." in claim.number else short_name(claim)
 
 
 def link(claim: Claim, text: str = "") -> str:

@@ -9,13 +9,23 @@ from typing import Any
 from docutils import nodes
 from sphinx.application import Sphinx
 
-from proofbook.site.targets import NUMBER, NUMBERS, Target, all_targets
+from proofbook.site.targets import NUMBER, NUMBERS, Target, all_targets, singular
 
 #: The class of a link that has a preview.
 MENTION = "proofbook-mention"
 _MENTION = re.compile(rf"(?:\b(?P<word>[A-Za-z]+)\s+)?(?<![\w.§-])(?P<numbers>{NUMBERS})(?!\w)")
 _ANOTHER_WORK = re.compile(r"\s+(?:of|in)\s+(?!Part|Appendix|Chapter)[A-Z]")  # "Theorem 2.1 of Tsybakov"
-_OTHER_THINGS = ("algor", "appen", "chapt", "equat", "exerc", "figur", "secti", "table")
+_OTHER_THINGS = (
+    "Algorithm",
+    "Appendix",
+    "Appendice",
+    "Chapter",
+    "Equation",
+    "Exercise",
+    "Figure",
+    "Section",
+    "Table",
+)
 _LEFT_ALONE = (nodes.reference, nodes.title, nodes.FixedTextElement, nodes.literal, nodes.math, nodes.raw)
 
 
@@ -33,16 +43,12 @@ def link_mentions(app: Sphinx, doctree: Any, page: str) -> None:
     _Linker(app, page, targets, homes).visit(doctree, served.get(page, posixpath.dirname(page)), set())
 
 
-def _stem(word: str) -> str:
-    return word[:5].lower()
-
-
 class _Linker:
     def __init__(self, app: Sphinx, page: str, targets: list[Target], homes: dict[str, str]) -> None:
         self.builder = app.builder
         self.page = page
         self.homes = homes
-        self.kinds = {_stem(kind) for target in targets for kind in target.numbers.values()}
+        self.kinds = {kind for target in targets for kind in target.numbers.values()}
         self.numbered: dict[tuple[str, str], list[Target]] = {}
         for target in targets:
             for number in target.numbers:
@@ -81,10 +87,9 @@ class _Linker:
     def _mentions(self, text: str, folder: str) -> Iterator[tuple[int, int, Target]]:
         for mention in _MENTION.finditer(text):
             word = mention["word"] or ""
-            stem = _stem(word)
-            if stem in _OTHER_THINGS or _ANOTHER_WORK.match(text, mention.end()):
+            if singular(word.capitalize()) in _OTHER_THINGS or _ANOTHER_WORK.match(text, mention.end()):
                 continue
-            kind = stem if stem in self.kinds else ""
+            kind = singular(word) if singular(word) in self.kinds else ""
             for number in re.compile(NUMBER).finditer(text, *mention.span("numbers")):
                 first = number.start() == mention.start("numbers")
                 # In "Lemma 3, 4 of which" only the first number is the lemma's.
@@ -96,6 +101,8 @@ class _Linker:
         """A number with no letter is a mention only after its kind. An ambiguous one stays plain."""
         if not (kind or number[0].isalpha()):
             return None
-        found = [t for t in self.numbered.get((folder, number), []) if kind in ("", _stem(t.numbers[number]))]
+        found = self.numbered.get((folder, number), [])
+        if kind:
+            found = [target for target in found if target.numbers[number] in (kind, "")]
         found = [target for target in found if target.page == self.page] or found
         return found[0] if len(found) == 1 else None

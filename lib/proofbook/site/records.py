@@ -6,7 +6,7 @@ from proofbook.checks.evidence import escape
 from proofbook.site.context import Context
 from proofbook.site.ledger import Claim
 from proofbook.site.markup import box, explained, fold, home_link, inline, link, short_name, slug, span
-from proofbook.site.scripts import Record
+from proofbook.site.scripts import Record, used
 
 _SCOPES = {
     "step": "one step",
@@ -92,6 +92,9 @@ def _particulars(record: Record, context: Context) -> list[str]:
         found.append(re.sub(r"(?i)\b(slack|allowance)\b", lambda w: explained(w[0], w[0], context), text))
     if setting := record.get("setting"):
         found.append(f"Setting: {sentence(setting)}")
+    applied = dict.fromkeys(key for key, _ in used(record) if key != record["claim"])
+    if earlier := [context.ledger[key] for key in applied if key in context.ledger]:
+        found.append(f"Earlier results: {', '.join(link(claim, short_name(claim)) for claim in earlier)}.")
     if names := record.get("textbook"):
         theorems = (home_link(inline(name), context, "textbook", f"#textbook-{slug(name)}") for name in names)
         found.append(f"From the textbook: {', '.join(theorems)}.")

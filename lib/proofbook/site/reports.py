@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable
+from itertools import groupby
 from urllib.parse import urlencode
 
 from proofbook import __version__
 from proofbook.checks.evidence import counted
+from proofbook.proofs.textbook import ENTRIES
 from proofbook.site import records
 from proofbook.site.boxes import note
 from proofbook.site.context import Context
@@ -17,9 +19,11 @@ from proofbook.site.markup import (
     home_link,
     inline,
     link,
+    numeral,
     pill,
     short_name,
     signed,
+    slug,
     span,
     standing,
     status_badge,
@@ -136,7 +140,7 @@ def tightness(context: Context) -> str:
             if sharper not in context.ledger:
                 raise ValueError(f"{claim.id}: a check names the sharper result {sharper}, which has no box")
             remarks.append(f"Sharper: {link(context.ledger[sharper])}.")
-        name = link(claim, claim.number if claim.in_paper else claim.title)
+        name = link(claim, numeral(claim) if claim.in_paper else claim.title)
         return [name, f"{inline(check['says'])} <small>{' '.join(remarks)}</small>", inline(check["slack"])]
 
     def rows(claims: list[Claim]) -> list[list[str]]:
@@ -155,6 +159,30 @@ def graph(context: Context) -> str:
     )
 
 
+def textbook(context: Context) -> str:
+    """Each theorem that a script may use without proof, and the results whose scripts do."""
+    claims = context.ledger.values()
+    pieces = []
+    for name, entry in ENTRIES.items():
+        users = [
+            claim for claim in claims if any(name in script.get("textbook", []) for script in claim.scripts)
+        ]
+        call = f"In a script: `{entry.function.__name__}`."
+        used = f"Used by {_by_paper(users)}." if users else "No result here uses it."
+        body = (
+            f"**{name[0].upper()}{name[1:]}.** {entry.statement}\n\n{span('particulars', f'{call} {used}')}"
+        )
+        pieces.append(box("textbook", body, f"textbook-{slug(name)}"))
+    return "\n\n".join(pieces)
+
+
+def _by_paper(claims: list[Claim]) -> str:
+    groups = groupby(sorted(claims, key=lambda claim: claim.paper), lambda claim: claim.paper)
+    return "; ".join(
+        f"{paper} {', '.join(link(c, numeral(c)) for c in group)}".strip() for paper, group in groups
+    )
+
+
 def version(context: Context) -> str:
     return f"Proofbook {__version__}"
 
@@ -168,5 +196,6 @@ REPORTS: dict[str, Callable[[Context], str]] = {
     "gaps": gaps,
     "tightness": tightness,
     "graph": graph,
+    "textbook": textbook,
     "version": version,
 }

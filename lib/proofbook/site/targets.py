@@ -20,7 +20,7 @@ from proofbook.site.markup import slug
 NUMBER = r"(?:[A-Z]\.)?\d+(?:\.\d+)*"
 #: Numbers as a sentence lists them: "B.1, B.3 and B.6 to B.10".
 NUMBERS = rf"{NUMBER}(?:(?:,\s+(?:and\s+|or\s+)?|\s+(?:and|or|to)\s+|–){NUMBER})*"
-_NAMED = re.compile(rf"\b([A-Z][a-z]+)\s+({NUMBERS})")
+_NAMED = re.compile(rf"(?:\b([A-Z][a-z]+)\s+|^(?=[A-Z]\.\d))({NUMBERS})")
 _RANGE = re.compile(r"(?<![\w.])((?:\w+\.)?)(\d{1,3})(?:\s+to\s+|–)\1(\d{1,3})\b")
 
 
@@ -51,7 +51,7 @@ class Box(SphinxDirective):
             is_div=True, classes=["proofbook-box", *(f"proofbook-{kind}" for kind in kinds)]
         )
         self.state.nested_parse(self.content, self.content_offset, node)
-        if kinds[0] == "evidence":
+        if kinds[0] in ("evidence", "textbook"):
             self._label(node, name, name)
         else:
             node["claim"] = name
@@ -76,8 +76,9 @@ class Box(SphinxDirective):
         for heading in headings(node):
             title = heading.astext()
             numbers = _numbers(title)
-            anchor = next((slug(f"{kind} {n}") for n, kind in numbers.items()), f"definition-{slug(title)}")
-            if (numbers or unnumbered) and self._is_free(anchor):
+            names = (f"{kind or 'definition'} {number}" for number, kind in numbers.items())
+            anchor = slug(next(names, f"definition {title}"))
+            if (numbers or (unnumbered and heading.parent.parent is node)) and self._is_free(anchor):
                 (heading.parent if node["ids"] else node)["ids"].append(anchor)
                 heading["anchor"] = anchor
                 self._list(Target(self.env.docname, anchor, title, numbers))
@@ -100,9 +101,9 @@ class LinksToBoxes(SphinxPostTransform):
     formats = ("html",)
 
     def run(self, **kwargs: Any) -> None:
-        pages = {
-            name: page for page, own in self.env.metadata.items() for name in own.get("proofbook_labels", [])
-        }
+        metadata = self.env.metadata
+        order = [*metadata, self.env.docname]  # pages apart may share an id, and then a page means its own
+        pages = {name: page for page in order for name in metadata[page].get("proofbook_labels", [])}
         for node in list(self.document.findall(addnodes.pending_xref)):
             name = node["reftarget"]
             if node["reftype"] == "myst" and not node["refdomain"] and node["refexplicit"] and name in pages:
@@ -112,21 +113,24 @@ class LinksToBoxes(SphinxPostTransform):
 
 def headings(box: nodes.Element) -> Iterator[nodes.Element]:
     """Yield the bold words that open a box's paragraphs."""
-    for paragraph in box.children:
-        if isinstance(paragraph, nodes.paragraph):
-            words = (child for child in paragraph if child.astext() and not isinstance(child, nodes.raw))
-            if isinstance(first := next(words, None), nodes.strong):
-                yield first
+    for paragraph in box.findall(nodes.paragraph):
+        words = (child for child in paragraph if child.astext() and not isinstance(child, nodes.raw))
+        if isinstance(first := next(words, None), nodes.strong):
+            yield first
+
+
+def singular(kind: str) -> str:
+    return re.sub(r"ies$", "y", kind).removesuffix("s")
 
 
 def _numbers(title: str) -> dict[str, str]:
-    """Read "Assumption B.5 and Definitions B.6 to B.8" as four numbers, each with its kind."""
+    """Read "Assumption B.5 and Definitions B.6 to B.8" as four numbers, each with its kind, if any."""
 
     def spelled_out(span: re.Match[str]) -> str:
         return ", ".join(f"{span[1]}{n}" for n in range(int(span[2]), int(span[3]) + 1))
 
     return {
-        number: re.sub(r"ies$", "y", kind).removesuffix("s")
+        number: singular(kind)
         for kind, listed in _NAMED.findall(title)
         for number in re.findall(NUMBER, _RANGE.sub(spelled_out, listed))
     }
@@ -172,9 +176,10 @@ class Catalogue:
         for box in doctree.findall(nodes.container):
             if "proofbook-statement" in box["classes"] and box["claim"] in targets:
                 add(targets[box["claim"]], box[0], box)
-            for heading in headings(box):
-                if heading.get("anchor") in targets:
-                    add(targets[heading["anchor"]], heading, box)
+            elif "proofbook-box" in box["classes"]:
+                for heading in headings(box):
+                    if heading.get("anchor") in targets:
+                        add(targets[heading["anchor"]], heading, box)
 
     def write(self, app: Sphinx, error: Exception | None) -> None:
         if error is None and app.builder.format == "html":

@@ -42,7 +42,7 @@
     clearTimeout(timer);
     current = link;
     const box = await proofbook.boxAt(link.href);
-    if (current !== link) return;
+    if (!box || current !== link) return;
     const footer = proofbook.element("footer");
     footer.append(
       proofbook.element("a", { href: link.href, textContent: `Open in ${box.chapter}`, onclick: hide }),
