@@ -9,7 +9,7 @@ NBVAL := $(if $(filter-out 0,$(PROOFBOOK_SEED)),--nbval-lax,--nbval)
 export OMP_NUM_THREADS ?= 1
 export OPENBLAS_NUM_THREADS ?= 1
 
-.PHONY: book test test-site test-install lab refresh accept lint pdf bench
+.PHONY: book test test-site test-install test-release lab refresh accept lint pdf bench
 
 book: $(READY)
 	$(BIN)/python -m proofbook build .
@@ -22,6 +22,9 @@ test-site: book
 
 test-install: $(READY)
 	$(BIN)/python -m pytest -m install tests/install
+
+test-release: $(READY)
+	$(BIN)/python -m pytest -m release tests/compatibility -n 2
 
 lab: $(READY)
 	$(BIN)/python -m jupyterlab book
