@@ -1,3 +1,17 @@
-"""Executable proofs: the checks, the two papers' models, and the tools that build the book."""
+"""Executable proofs: the checks, the two papers' models, and the tools that build the book.
+
+In reading order:
+
+- ``checks``: one function for each kind of evidence, each of which must also refute a near miss;
+- ``proofs``: scripts, whose steps are checked one by one;
+- ``grammars``: the first paper's model, with ``fit`` and the benchmark;
+- ``facts``: the second paper's decoder, its tents and its lazy class;
+- ``seeding`` and ``figures``: named random streams, and the book's plot style;
+- ``site``: the Sphinx extension that makes the ledger from the notebooks' evidence;
+- ``cli`` and ``commands``: the ``proofbook`` command;
+- ``_inputs``, ``_labels`` and ``_limits``: how the models read arrays and DataFrames, and what they refuse.
+
+``checks`` and ``proofs`` know neither paper. ``grammars`` and ``facts`` import neither them nor each other.
+"""
 
 __version__ = "0.1.0"

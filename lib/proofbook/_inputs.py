@@ -1,5 +1,6 @@
 """Turn what a user passes into arrays and numbers, or say what is wrong with it."""
 
+import math
 from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, TypeAlias
@@ -7,17 +8,26 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ._labels import common_labels, last_labels, require_same_rows
+from ._limits import MODERATE, MOST_NUMBERS, at_most, require_moderate
+
 Array: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Seed: TypeAlias = int | np.random.Generator | None
 Shape: TypeAlias = tuple[int | str, ...]
 
 EPSILON = float(np.finfo(float).eps)
+#: Added to a divisor or to the argument of a logarithm, which may be 0.
+TINY = 1e-300
 BLOCK = 2**22  # entries in a working array: 32 MB
 
 
 def real_array(value: Any, name: str) -> Array:
     """Return ``value`` as floats. The result may share memory with ``value``, and may hold NaN."""
+    if isinstance(value, list | tuple) and any(
+        hasattr(item, "axes") or hasattr(item, "columns") for item in value
+    ):
+        common_labels("labels", {f"{name}[{i}]": last_labels(item) for i, item in enumerate(value)})
     try:
         if np.ma.is_masked(value):
             raise TypeError("some entries are masked")
@@ -31,6 +41,7 @@ def real_array(value: Any, name: str) -> Array:
 def finite_array(value: Any, name: str, shape: Shape | None = None) -> Array:
     """As ``real_array``, but refuse NaN, infinity and a wrong shape. A name in ``shape`` is any size."""
     array = real_array(value, name)
+    at_most(array.size, 10 * MOST_NUMBERS, f"numbers in {name}")  # more leeway, since the caller made it
     if shape is not None:
         sizes = [0 if isinstance(size, str) else size for size in shape]
         if array.shape == (0,) and sizes[:1] == [0]:  # an empty list has no rows of any length
@@ -66,9 +77,28 @@ def positive(value: Any, name: str) -> float:
     return float(array)
 
 
+def moderate(value: Any, name: str, limit: float = MODERATE) -> float:
+    """As ``positive``, for a scale that will be squared."""
+    number = positive(value, name)
+    require_moderate(number, name, limit)
+    return number
+
+
+def require_broadcast(most: int = MOST_NUMBERS, /, **values: Any) -> None:
+    """Refuse arguments that do not broadcast, broadcast to over ``most`` entries, or differ in labels."""
+    shapes = {name: real_array(value, name).shape for name, value in values.items()}
+    try:
+        shape = np.broadcast_shapes(*shapes.values())
+    except ValueError:
+        raise ValueError(f"the arguments do not broadcast together: their shapes are {shapes}") from None
+    at_most(math.prod(shape), most, "values at once")
+    common_labels("labels", {name: last_labels(value) for name, value in values.items()})
+    require_same_rows(**{name: value for name, value in values.items() if len(shapes[name]) == 2})
+
+
 def whole(value: Any, name: str, least: int = 1, most: float = np.inf) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        span = f", {least} or more" if most == np.inf else f" from {least} to {most}"
+        span = f", {least} or more" if most == np.inf else f" from {least} to {most:,}"
         raise ValueError(f"{name} must be a whole number{span}, not {value!r}")
     return int(value)
 

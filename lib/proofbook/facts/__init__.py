@@ -1,4 +1,15 @@
-"""The facts paper's decoder, its tents and its lazy class. Part II of the book explains them."""
+"""The facts paper's decoder, its tents and its lazy class. Part II of the book explains them.
+
+In reading order:
+
+- ``decoder``: the forward pass and its gradients;
+- ``split``: teachers, and the heads that split an input into the rule's part and a code;
+- ``tents``: the bump on each code, and whether the bumps keep the codes apart;
+- ``memory``: implanting facts, deleting them, and auditing what is left;
+- ``masses`` and ``_quadrature``: Gaussian moments and overlaps of tents, in logarithms;
+- ``risk`` and ``bounds``: the excess risk of given facts, and what is guaranteed for random ones;
+- ``lazy``: the lazy class, and the price of making it memorise.
+"""
 
 from .bounds import log_collision_bound, log_risk_bound, residual_dim_for, separation_probability_bound
 from .decoder import Decoder

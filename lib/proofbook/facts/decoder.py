@@ -9,9 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._inputs import Array, Indices, chunks, finite_array, frozen, whole
+from .._labels import column_labels, common_labels, require_same_columns, require_same_rows, row_labels
+from .._limits import finite_result, require_room
 
 Gate = Callable[[Array], Array]
 PARAMETERS = ("q", "k", "v", "w", "c", "alpha", "b", "tau")
+# A gate may overflow on its way to a finite value, so it is the results that are checked.
+_quietly = np.errstate(over="ignore", invalid="ignore")
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -29,6 +33,7 @@ class Decoder:
     ``length`` to fix ``L``; otherwise it is read from each input.
 
     A decoder is immutable and keeps copies of its weights. ``dataclasses.replace`` makes a changed one.
+    An output or a gradient that overflows is an error, and so is a result of over 200 million numbers.
     """
 
     q: Array
@@ -58,7 +63,12 @@ class Decoder:
         gate_derivative: Gate | None = None,
         length: int | None = None,
     ) -> None:
-        q, alpha = finite_array(q, "q", ("H", "d + L")), finite_array(alpha, "alpha", ("W",))
+        require_same_columns(q=q, k=k, v=v)
+        require_same_rows(alpha=alpha, b=b, tau=tau)
+        heads = {name: row_labels(value) for name, value in {"q": q, "k": k, "v": v, "w": w}.items()}
+        common_labels("heads", {**heads, "b": column_labels(b)})
+        q = finite_array(q, "q", ("H", "d + L"))
+        alpha = finite_array(alpha, "alpha", ("W",))
         if length is not None and whole(length, "length", 2) >= q.shape[1]:
             raise ValueError(f"length {length} leaves no content coordinates, since d + L is {q.shape[1]}")
         if not callable(gate) or not (gate_derivative is None or callable(gate_derivative)):
@@ -73,6 +83,7 @@ class Decoder:
     def __repr__(self) -> str:
         return f"Decoder({len(self.w)} heads, {len(self.alpha)} ReLU units, d + L = {self.q.shape[1]})"
 
+    @_quietly
     def __call__(self, x: ArrayLike) -> Array:
         """Return ``f(X)``, of shape ``(batch,)``. The working memory does not grow with the batch."""
         x = self._inputs(x)
@@ -80,15 +91,17 @@ class Decoder:
         for rows in chunks(len(x), x.shape[1] * len(self.w)):
             heads = self._heads(x[rows])
             output[rows] = self.c + heads @ self.w + self._mlp(heads)
-        return output
+        return finite_result(output, "the decoder's output")
 
+    @_quietly
     def heads(self, x: ArrayLike) -> Array:
         """Return the representation ``A(X)`` of eq. 16, of shape ``(batch, H)``."""
         x = self._inputs(x)
+        require_room("the heads", len(x), len(self.w))
         heads = np.empty((len(x), len(self.w)))
         for rows in chunks(len(x), x.shape[1] * len(self.w)):
             heads[rows] = self._heads(x[rows])
-        return heads
+        return finite_result(heads, "the heads")
 
     def budget(self) -> float:
         """Return the least ``B`` that these weights satisfy in Definition B.11."""
@@ -107,18 +120,21 @@ class Decoder:
         new: Any = {name: piece.reshape(old[name].shape) for name, piece in zip(old, pieces, strict=True)}
         return replace(self, **new)
 
+    @_quietly
     def tangent_features(self, x: ArrayLike) -> Array:
         """Return the gradient of each output in the flat weights, of shape ``(batch, parameters)``.
 
         The tangent kernel of eq. 18 is ``features @ features.T``. A ReLU's slope at its kink is taken as 0.
         """
         x = self._inputs(x)
+        require_room("the tangent features", len(x), len(self.parameters()))
         features = np.empty((len(x), len(self.parameters())))
         for rows in chunks(len(x), max(features.shape[1], x.shape[1] * sum(self.q.shape))):
             blocks = [(left.mT @ right).reshape(len(left), -1) for left, right in self._factors(x[rows])]
             np.concatenate(blocks, axis=1, out=features[rows])
-        return features
+        return finite_result(features, "the tangent features")
 
+    @_quietly
     def gradient(self, x: ArrayLike, weights: ArrayLike) -> Array:
         """Return ``weights @ tangent_features(x)`` without forming the features.
 
@@ -129,10 +145,11 @@ class Decoder:
         weights = finite_array(weights, "weights", (len(x),))
         total = np.zeros_like(self.parameters())
         for rows in chunks(len(x), x.shape[1] * sum(self.q.shape) + len(self.alpha)):
-            weight, factors = weights[rows, None, None], self._factors(x[rows])
+            weight = weights[rows, None, None]
+            factors = self._factors(x[rows])
             blocks = [np.tensordot(weight * left, right, ([0, 1], [0, 1])) for left, right in factors]
             total += np.concatenate(blocks, axis=None)
-        return total
+        return finite_result(total, "the gradient")
 
     def _inputs(self, x: ArrayLike, name: str = "x") -> Array:
         size = self.q.shape[1]
@@ -143,12 +160,14 @@ class Decoder:
             raise ValueError(
                 f"{name} must have shape (batch, L, d) with L >= 2 and d + L = {size}, not {x.shape}"
             )
+        require_room("one input's keys", x.shape[1], len(self.w))
         return x
 
     def _projections(self, x: Array) -> tuple[Array, Array, Array]:
         """Return the queries, ``(batch, 1, H)``, and the keys and values, ``(batch, L - 1, H)``."""
         batch, length, d = x.shape
-        context, shape = x[:, :-1].reshape(batch * (length - 1), d), (batch, length - 1, len(self.w))
+        context = x[:, :-1].reshape(batch * (length - 1), d)
+        shape = batch, length - 1, len(self.w)
         keys, values = ((context @ u[:, :d].T).reshape(shape) + u[:, d:-1].T for u in (self.k, self.v))
         return (x[:, -1] @ self.q[:, :d].T + self.q[:, -1])[:, None], keys, values
 
@@ -169,7 +188,7 @@ class Decoder:
         output = np.empty(len(heads))
         for rows in chunks(len(heads), max(len(directions), len(place) // 3)):
             projections = heads[rows] @ directions.T
-            live = ~(projections.max(axis=0)[place] <= self.tau)  # Written so that an overflow stays visible.
+            live = ~(projections.max(axis=0)[place] <= self.tau)  # written so that a NaN stays live
             hidden = projections[:, place[live]]
             hidden -= self.tau[live]
             output[rows] = np.maximum(hidden, 0, out=hidden) @ self.alpha[live]
@@ -179,7 +198,8 @@ class Decoder:
         """Return a pair for each block of weights: its gradient at ``x[i]`` is ``left[i].T @ right[i]``."""
         if self.gate_derivative is None and self.gate is not np.tanh:
             raise ValueError("a gate other than tanh needs gate_derivative for its tangent features")
-        batch, length, _ = x.shape
+        batch, length, d = x.shape
+        require_room("one input with its positions", length, d + length)
         queries, keys, values = self._projections(x)
         gates = self.gate(queries * keys)
         slopes = 1 - gates**2 if self.gate_derivative is None else self.gate_derivative(queries * keys)

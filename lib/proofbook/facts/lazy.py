@@ -6,36 +6,54 @@ from scipy.linalg import qr, solve_triangular
 from scipy.optimize import brentq
 
 from .._inputs import EPSILON, Array, Seed, chunks, finite_array, frozen, positive_array, require, whole
+from .._labels import column_labels, common_labels, require_same_rows, row_labels
+from .._limits import at_most, in_range, require_room
 from .decoder import Decoder
 from .split import token_shape
 
 MAX_PARAMETERS = 10_000
+MAX_SAMPLES = 100_000_000
+#: The most that a covariance takes of samples times ``P²``.
+MAX_WORK = 10**13
+#: Constraints conflict if their least-squares error is this many times what rounding explains.
+_CONFLICT = 100
+_RADIUS_ROUNDING = 1e-12
+#: What a free direction costs, as a fraction of the least eigenvalue that can be told from 0.
+_FREE_COST = 1e-3
 NEGATIVE = 1e-8  # Asymmetry, or a negative eigenvalue, below this relative size is taken for rounding.
 
 
+@in_range("the covariance")
 def feature_covariance(decoder: Decoder, samples: int, rng: Seed, *, length: int | None = None) -> Array:
     """Estimate ``E[Phi(X) Phi(X)']``, ``(P, P)``, for the tangent features of Gaussian tokens (chapter G).
 
     The matrix is not centred, so its nonzero eigenvalues estimate those of the kernel in eq. 76. Inputs are
-    drawn in chunks, and ``P`` is at most 10,000. A gap measured on the sample that chose its minimiser is
-    biased low.
+    drawn in chunks. ``P`` is at most 10,000, ``samples`` at most 1e8, and ``samples * P**2`` at most 1e13. A
+    gap measured on the sample that chose its minimiser is biased low.
     """
-    shape, size = token_shape(decoder, length), len(decoder.parameters())
+    shape = token_shape(decoder, length)
+    size = len(decoder.parameters())
     if size > MAX_PARAMETERS:
         raise ValueError(f"a covariance is formed for at most {MAX_PARAMETERS} parameters, not {size}")
-    rng, total = np.random.default_rng(rng), np.zeros((size, size))
-    for rows in chunks(whole(samples, "samples"), max(size, shape[0] * shape[1])):
+    samples = whole(samples, "samples", most=MAX_SAMPLES)
+    at_most(samples * size**2, MAX_WORK, "terms in the covariance (samples * parameters²)")
+    rng = np.random.default_rng(rng)
+    total = np.zeros((size, size))
+    for rows in chunks(samples, max(size, shape[0] * shape[1])):
         features = decoder.tangent_features(rng.standard_normal((rows.stop - rows.start, *shape)))
         total += features.T @ features
     return total / samples
 
 
+@in_range("an eigenvalue plus zeta")
 def effective_dimension(eigenvalues: ArrayLike, zeta: ArrayLike) -> Array:
     """Return ``sum(eigenvalues / (eigenvalues + zeta))`` for each positive ``zeta`` (eq. 77; chapter G)."""
     spectrum = finite_array(eigenvalues, "eigenvalues", ("P",))
     require(spectrum, "eigenvalues", spectrum >= -NEGATIVE * spectrum.max(initial=0), "nonnegative")
     spectrum = np.maximum(spectrum, 0)
-    return np.asarray(np.sum(spectrum / (spectrum + positive_array(zeta, "zeta")[..., None]), axis=-1))[()]
+    ridges = positive_array(zeta, "zeta")
+    require_room("the table of zetas and eigenvalues", ridges.size, len(spectrum))
+    return np.asarray(np.sum(spectrum / (spectrum + ridges[..., None]), axis=-1))[()]
 
 
 class LazyClass:
@@ -43,15 +61,22 @@ class LazyClass:
 
     ``eigenvalues`` holds its spectrum in increasing order. Those below ``P`` machine epsilons of the largest
     cannot be told from 0, and are set to 0. ``features`` is ``(m, P)`` and ``residuals`` is ``(m,)``.
+    ``P`` is at most 10,000, and ``m P`` at most 200 million.
     """
 
+    @in_range("the covariance")
     def __init__(self, covariance: ArrayLike) -> None:
         matrix = finite_array(covariance, "covariance", ("P", "P"))
         if len(matrix) != matrix.shape[1] or not matrix.size:
             raise ValueError(f"covariance must be square and not empty, but has shape {matrix.shape}")
-        require(
-            matrix, "covariance", np.abs(matrix - matrix.T) <= NEGATIVE * np.abs(matrix).max(), "symmetric"
-        )
+        at_most(len(matrix), MAX_PARAMETERS, "parameters in the covariance")
+        self._labels = column_labels(covariance)
+        if self._labels and set(self._labels) == set(row_labels(covariance) or ()):
+            common_labels(
+                "labels", {"its columns": self._labels, "covariance's rows": row_labels(covariance)}
+            )
+        symmetric = np.abs(matrix - matrix.T) <= NEGATIVE * np.abs(matrix).max()
+        require(matrix, "covariance", symmetric, "symmetric")
         spectrum, self._axes = np.linalg.eigh((matrix + matrix.T) / 2)
         if spectrum[0] < -NEGATIVE * spectrum[-1]:
             raise ValueError(
@@ -59,16 +84,23 @@ class LazyClass:
             )
         self.eigenvalues = frozen(np.where(spectrum > len(matrix) * EPSILON * spectrum[-1], spectrum, 0.0))
 
+    @in_range("the correction")
     def least_radius(self, features: ArrayLike, residuals: ArrayLike) -> float:
         """Return the least norm of a ``u`` with ``features @ u = residuals``, or ``inf`` if there is none."""
         constraints = self._constraints(features, residuals)
         return np.inf if constraints is None else _norm(constraints[1])
 
+    @in_range("the correction")
     def gap(self, features: ArrayLike, residuals: ArrayLike, radius: float = np.inf) -> float:
         """Return ``lazy_gap`` for this covariance."""
         u = self._solve(features, residuals, radius)
-        return np.inf if u is None else _norm(np.sqrt(self.eigenvalues) * u) ** 2
+        if u is None:
+            return np.inf
+        root = np.float64(_norm(np.sqrt(self.eigenvalues) * u))
+        with np.errstate(under="raise"):  # a gap of 0 would say that memorising is free
+            return float(root**2)
 
+    @in_range("the correction")
     def minimiser(self, features: ArrayLike, residuals: ArrayLike, radius: float = np.inf) -> Array | None:
         """Return a ``u`` of shape ``(P,)`` that attains the gap, or ``None`` if no ``u`` is feasible."""
         u = self._solve(features, residuals, radius)
@@ -76,17 +108,22 @@ class LazyClass:
 
     def _constraints(self, features: ArrayLike, residuals: ArrayLike) -> tuple[Array, Array] | None:
         """Return the constraints as orthonormal rows and their targets, or ``None`` if they conflict."""
+        common_labels("columns", {"covariance": self._labels, "features": column_labels(features)})
+        require_same_rows(features=features, residuals=residuals)
         rows = finite_array(features, "features", ("m", len(self.eigenvalues)))
+        require_room("the features", rows.size)
         targets = finite_array(residuals, "residuals", (len(rows),))
         sizes = np.hypot.reduce(rows, axis=1)  # A constraint counts the same however it is scaled.
         if targets[sizes == 0].any():
             return None
-        rows, targets = rows[sizes > 0] / sizes[sizes > 0, None], targets[sizes > 0] / sizes[sizes > 0]
+        rows = rows[sizes > 0] / sizes[sizes > 0, None]
+        with np.errstate(under="raise"):
+            targets = targets[sizes > 0] / sizes[sizes > 0]
         left, singular, right = np.linalg.svd(rows, full_matrices=False)
         noise = max(rows.shape) * EPSILON * singular.max(initial=0)
         kept = singular > noise
         reduced = left[:, kept].T @ targets / singular[kept]
-        conflict = _norm(targets - rows @ (reduced @ right[kept])) > 100 * noise * _norm(reduced)
+        conflict = _norm(targets - rows @ (reduced @ right[kept])) > _CONFLICT * noise * _norm(reduced)
         return None if conflict else (right[kept], reduced)
 
     def _solve(self, features: ArrayLike, residuals: ArrayLike, radius: float) -> Array | None:
@@ -94,13 +131,14 @@ class LazyClass:
         if not radius >= 0:
             raise ValueError(f"radius must be 0 or more, not {radius}")
         constraints = self._constraints(features, residuals)
-        if constraints is None or _norm(constraints[1]) > radius * (1 + 1e-12):
+        if constraints is None or _norm(constraints[1]) > radius * (1 + _RADIUS_ROUNDING):
             return None
-        basis, targets = (constraints[0] @ self._axes).T, constraints[1]
+        rows, targets = constraints
+        basis = (rows @ self._axes).T
         if not targets.any() or not self.eigenvalues.any():
             return np.asarray(basis @ targets)
         # Free directions cost a trace, so that the shortest of several minimisers is the one chosen.
-        costs = np.maximum(self.eigenvalues / self.eigenvalues[-1], 1e-3 * len(basis) * EPSILON)
+        costs = np.maximum(self.eigenvalues / self.eigenvalues[-1], _FREE_COST * len(basis) * EPSILON)
 
         def penalised(log_share: float) -> Array:
             share = np.exp(log_share)

@@ -9,14 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._inputs import EPSILON, Array, finite_array, frozen, require, whole
+from .._labels import require_same_rows
+from .._limits import at_most, in_range, require_room
 from .bounds import residual_dim_for
 from .decoder import Decoder
 from .risk import log_excess_risk, log_excess_risk_bounds
-from .split import split_decoder
-from .tents import approaches, geometry
+from .split import as_decoder, split_decoder
+from .tents import MAX_FACTS, approaches, geometry, half_width
 
 TOLERANCE = 1e-9
 MAX_PAIRS = 1000
+_PAIRS_NAMED = 10
+#: A residual over the half-width must leave room below overflow for the sums that it enters.
+_LARGEST_WEIGHT = 1e290
 
 
 class CollisionError(ValueError):
@@ -62,7 +67,7 @@ class Memory:
     @property
     def width(self) -> float:
         """The tents' half-width, ``scale * sqrt(residual_dim) / 8`` (eq. 55)."""
-        return float(self.scale * np.sqrt(self.residual_dim) / 8)
+        return half_width(self.scale, self.residual_dim)
 
     def recall(self, locations: ArrayLike) -> Array:
         """Run the decoder on ``(batch, L, d)`` locations, and return its ``(batch,)`` outputs."""
@@ -80,7 +85,8 @@ class Memory:
             if whole(index, "a fact's index", 0) >= len(self):
                 raise ValueError(f"there is no fact {index}: the {len(self)} facts are numbered from 0")
             gone[index] = True
-        old, units = self.decoder, np.repeat(gone, 3)
+        old = self.decoder
+        units = np.repeat(gone, 3)
         weights = {"alpha": np.where(units, 0.0, old.alpha)}
         if erase:
             weights |= {"b": np.where(units[:, None], 0.0, old.b), "tau": np.where(units, 0.0, old.tau)}
@@ -93,7 +99,7 @@ class Memory:
         return log_excess_risk(self.codes, self.residuals, self.scale)
 
     def log_excess_risk_bounds(self) -> tuple[float, float]:
-        """Return a lower and an upper bound on the same logarithm, for any number of facts."""
+        """Return a lower and an upper bound on the same logarithm, however many facts it holds."""
         return log_excess_risk_bounds(self.codes, self.residuals, self.scale)
 
 
@@ -113,33 +119,50 @@ def implant(
     Each value is recalled to 1e-9 of the larger of itself and the teacher's output there, apart from
     rounding in the teacher itself. If a tent covers another fact's code, or its rounding error could spoil
     that recall, ``CollisionError`` is raised instead.
+
+    There may be 50,000 facts, and their units may have 200 million weights: ``3 m`` times the heads.
     """
-    locations = teacher._inputs(locations, "locations")
+    require_same_rows(locations=locations, values=values)
+    locations = as_decoder(teacher)._inputs(locations, "locations")
     values = finite_array(values, "values", (len(locations),))
-    split = split_decoder(teacher, residual_dim, rho=rho, length=locations.shape[1])
+    m, length, d = locations.shape
+    at_most(m, MAX_FACTS, "facts")
+    split = split_decoder(teacher, residual_dim, rho=rho, length=length)
+    require_room("the units' weights (3 * facts * heads)", 3, m, len(split.w))
     _refuse_repeats(locations)
-    rank, d, gamma = len(teacher.w), locations.shape[2], float(teacher.gate(np.array([rho], dtype=float))[0])
-    codes = gamma * (locations[:, 0] @ split.v[rank:, :d].T)
+    rank = len(teacher.w)
+    gamma = float(teacher.gate(np.array([rho], dtype=float))[0])
+    with in_range("the codes"):
+        codes = gamma * (locations[:, 0] @ split.v[rank:, :d].T)
     directions, norms, width = geometry(codes, abs(gamma))
     rule = teacher(locations)
     residuals = values - rule
-    require(residuals, "residuals", np.abs(residuals) < 1e290 * min(width, 1), "small enough not to overflow")
+    moderate = np.abs(residuals) < _LARGEST_WEIGHT * min(width, 1)
+    require(residuals, "residuals", moderate, "small enough not to overflow")
 
-    # A generous estimate of the rounding error, in half-widths, of any tent's three units at each location.
-    noise = 4 * EPSILON * np.sqrt(d + 16) * (1 + abs(gamma) * np.linalg.norm(locations[:, 0], axis=1) / width)
-    if np.any(noise > TOLERANCE / 4):
-        raise ValueError(
-            f"location {noise.argmax()} is too large for rounding to resolve its tent: rescale the tokens"
-        )
+    noise = _rounding(locations[:, 0], abs(gamma), width)
     # Values above 1 earn no more room, so that a deleted fact also returns to the rule.
     allowance = TOLERANCE / 2 * np.maximum(np.abs(rule), np.minimum(np.abs(values), 1))
     _refuse_collisions(directions, norms, width, residuals, noise, allowance)
 
-    b = np.zeros((len(codes), 3, len(split.w)))
+    b = np.zeros((m, 3, len(split.w)))
     b[:, :, rank:] = directions[:, None]
-    alpha, tau = np.outer(residuals / width, [1, -2, 1]), np.add.outer(norms, [-width, 0, width])
+    alpha = np.outer(residuals / width, [1, -2, 1])
+    tau = np.add.outer(norms, [-width, 0, width])
     decoder = replace(split, alpha=alpha.ravel(), b=b.reshape(-1, len(split.w)), tau=tau.ravel())
     return Memory(decoder, frozen(codes), frozen(residuals), abs(gamma))
+
+
+def _rounding(tokens: Array, scale: float, width: float) -> Array:
+    """A generous estimate of the rounding error, in half-widths, of any tent's units at each first token."""
+    with np.errstate(over="ignore"):
+        reach = 1 + scale * np.linalg.norm(tokens, axis=1) / width
+    noise = 4 * EPSILON * np.sqrt(tokens.shape[1] + 16) * reach
+    if np.any(noise > TOLERANCE / 4):
+        raise ValueError(
+            f"location {noise.argmax()} is too large for rounding to resolve its tent: rescale the tokens"
+        )
+    return np.asarray(noise)
 
 
 def _refuse_repeats(locations: Array) -> None:
@@ -170,17 +193,24 @@ def _refuse_collisions(
             found += zip(tents[bad][:MAX_PAIRS].tolist(), codes[bad][:MAX_PAIRS].tolist(), strict=True)
         if len(covered) >= MAX_PAIRS:
             break
-    if not (pairs := sorted(covered or blurred)[:MAX_PAIRS]):
-        return
+    if covered:
+        raise _collision(covered, "one's tent covers the other's code", *directions.shape)
+    if blurred:
+        raise _collision(blurred, "rounding in one's tent would swamp the other", *directions.shape)
+
+
+def _collision(found: list[tuple[int, int]], cause: str, facts: int, dim: int) -> CollisionError:
+    pairs = sorted(found)[:MAX_PAIRS]
     named = sorted({(min(pair), max(pair)) for pair in pairs})
-    names = "; ".join(f"{mu} and {nu}" for mu, nu in named[:10]) + ("; and more" if len(named) > 10 else "")
-    cause = (
-        "one's tent covers the other's code" if covered else "rounding in one's tent would swamp the other"
-    )
-    dim, enough = directions.shape[1], residual_dim_for(len(norms))
-    suggested = enough if enough > dim else 2 * dim
-    caveat = f" Gaussian locations rarely collide past {enough}, so these may be too alike." * (enough <= dim)
-    raise CollisionError(
+    names = "; ".join(f"{mu} and {nu}" for mu, nu in named[:_PAIRS_NAMED])
+    if len(named) > _PAIRS_NAMED:
+        names += "; and more"
+    suggested = residual_dim_for(facts)
+    caveat = ""
+    if suggested <= dim:
+        caveat = f" Gaussian locations rarely collide past {suggested}, so these may be too alike."
+        suggested = 2 * dim
+    return CollisionError(
         f"facts {names} collide at residual dimension {dim}: {cause}. Try residual_dim={suggested}, "
         f"with tokens that leave that many dimensions free of the teacher.{caveat}",
         pairs,
@@ -199,12 +229,13 @@ class Audit(NamedTuple):
     """Whether the fact's code is still there, ``(m,)``."""
 
 
+@in_range("the codes or residuals")
 def audit(decoder: Decoder, residual_dim: int) -> Audit:
     """Read the facts back from the weights alone of a decoder that ``implant`` built (chapter H).
 
     A tent's middle threshold times its input weights is its code. The paper's deletion leaves both in place.
     """
-    heads = len(decoder.w)
+    heads = len(as_decoder(decoder).w)
     if len(decoder.alpha) % 3 or whole(residual_dim, "residual_dim") > heads:
         raise ValueError(f"{decoder} does not hold tents of three units on {residual_dim} residual heads")
     codes = decoder.tau[1::3, None] * decoder.b[1::3, heads - residual_dim :]

@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._inputs import Array, finite_array, positive
-from .grammar import Grammar
-from .programs import Program
+from .._limits import in_range, require_room
+from .columns import columns_of, common_columns
+from .grammar import Grammar, as_grammar
+from .programs import Program, require_few_slots, require_program_order
 
 
+@in_range("the Taylor coefficients of the operators", underflow=True)
 def local_exponent(
     grammar: Grammar, direction: Any, weight_direction: Any = None, *, tolerance: float = 1e-12
 ) -> float:
@@ -24,23 +27,15 @@ def local_exponent(
     independent. So ``κ`` is the lowest power of ``t`` in any atom's change of mass, its first moment or its
     second. The second has no cancellation, so higher moments come later. All are polynomials in ``t``, and
     a coefficient counts as 0 if it is below ``tolerance`` times the size of the terms that made it.
-    """
-    steps, tolerance = (
-        finite_array(direction, "direction", grammar.modules.shape),
-        positive(tolerance, "tolerance"),
-    )
-    weights = grammar.weights
-    rates = finite_array(0 * weights if weight_direction is None else weight_direction, "weight_direction")
-    if rates.shape != weights.shape or abs(rates.sum()) > tolerance * abs(rates).sum():
-        raise ValueError(f"weight_direction must be {len(weights)} numbers that sum to 0, not {rates}")
-    if (leaving := (weights == 0) & (rates < 0)).any():
-        raise ValueError(
-            f"weight_direction makes the weight of {grammar.language[leaving.argmax()]} negative"
-        )
-    if not (steps.any() or rates.any()):
-        raise ValueError("the direction is zero, so there is no line to move along")
 
+    ``K² d²`` is at most 200 million.
+    """
+    tolerance = positive(tolerance, "tolerance")
+    steps, rates = _as_line(as_grammar(grammar), direction, weight_direction, tolerance)
+    weights = grammar.weights
     terms = max(map(len, grammar.language)) + 2
+    require_few_slots(grammar.language)
+    require_room("the table of pairs of operators", len(weights), max(len(weights), terms), steps[0].size)
     norms = np.linalg.norm(grammar.modules, axis=(1, 2), keepdims=True)
     reach = np.full_like(norms, np.linalg.norm(steps))
     series = np.array([_series(z, grammar.modules, steps, terms) for z in grammar.language])
@@ -62,6 +57,25 @@ def local_exponent(
         floor[2:] += abs(rates[own]) @ floors[own, 1:-1]
         orders.append(_order(moment, floor))
     return min(orders)
+
+
+def _as_line(
+    grammar: Grammar, direction: Any, weight_direction: Any, tolerance: float
+) -> tuple[Array, Array]:
+    """Return the rates at which the modules and the weights move."""
+    steps = finite_array(direction, "direction", grammar.modules.shape)
+    common_columns({"the grammar": grammar._columns, "direction": columns_of(direction, "direction")})
+    weights = grammar.weights
+    rates = finite_array(0 * weights if weight_direction is None else weight_direction, "weight_direction")
+    if rates.shape != weights.shape or abs(rates.sum()) > tolerance * abs(rates).sum():
+        raise ValueError(f"weight_direction must be {len(weights)} numbers that sum to 0, not {rates}")
+    require_program_order(weight_direction, grammar.language, "weight_direction")
+    if (leaving := (weights == 0) & (rates < 0)).any():
+        program = grammar.language[leaving.argmax()]
+        raise ValueError(f"weight_direction makes the weight of {program} negative")
+    if not (steps.any() or rates.any()):
+        raise ValueError("the direction is zero, so there is no line to move along")
+    return steps, rates
 
 
 def _series(program: Program, modules: Array, steps: Array, terms: int) -> Array:

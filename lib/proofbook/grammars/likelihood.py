@@ -4,26 +4,49 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs import Array, chunks, finite_array, positive
-from .grammar import Grammar
+from .._inputs import EPSILON, Array, chunks, finite_array, moderate
+from .._limits import finite_result, in_range, require_room
+from .columns import columns_of, common_columns
+from .grammar import Grammar, as_grammar
 from .tasks import Tasks, as_tasks
 
+#: Enough tasks at a time to keep a product efficient, however many operators there are.
+LEAST_ROWS = 64
+_CACHE_BLOCK = 2**16
+#: The most rounding error that a log density may carry if it is to be weighed against another.
+_MOST_BLUR = 1e-3
+#: A program whose log density is this far below the best has a share below rounding.
+_NEGLIGIBLE = 40
 
+
+@in_range("the log densities")
 def component_log_densities(operators: Any, tasks: Tasks, sigma: float) -> Array:
     """Return the log density of each task's ``Ŵ`` under each operator (eq. 28): ``(m, K)``.
 
-    ``operators`` has shape ``(K, outputs, features)``.
+    ``operators`` has shape ``(K, outputs, features)``. Here and in the other likelihoods, ``sigma`` lies
+    between 1e-100 and 1e100, and ``m K`` is at most 200 million.
     """
     means = finite_array(operators, "operators", ("K", *as_tasks(tasks).estimates.shape[1:]))
-    sigma = positive(sigma, "sigma")
-    return (reduced_constants(tasks, sigma) - misfits(means, tasks) / (2 * sigma**2)).T
+    common_columns({"the tasks": tasks._columns, "operators": columns_of(operators, "operators")})
+    sigma = moderate(sigma, "sigma")
+    require_room("the table of tasks and programs", len(tasks), len(means))
+    logs = reduced_constants(tasks, sigma) - misfits(means, tasks) / (2 * sigma**2)
+    return finite_result(logs.T, "the log densities")
+
+
+def _log_densities(grammar: Grammar, tasks: Tasks, sigma: float) -> Array:
+    """Those of a grammar's own operators, with programs first: ``(K, m)``."""
+    common_columns({"the grammar": as_grammar(grammar)._columns, "the tasks": as_tasks(tasks)._columns})
+    return component_log_densities(grammar.operators, tasks, sigma).T
 
 
 def log_likelihood(grammar: Grammar, tasks: Tasks, sigma: float) -> Array:
     """Return ``log q(Ŵ | X)`` for each task (eq. 26): ``(m,)``."""
-    return mix(grammar.weights, component_log_densities(grammar.operators, tasks, sigma).T)[0]
+    logs = _log_densities(grammar, tasks, sigma)
+    return mix(grammar.weights, logs)[0]
 
 
+@in_range("the log-likelihood")
 def full_log_likelihood(grammar: Grammar, tasks: Tasks, sigma: float) -> Array:
     """Return the log density of each task's outputs given its inputs (eq. 24): ``(m,)``.
 
@@ -37,7 +60,21 @@ def responsibilities(grammar: Grammar, tasks: Tasks, sigma: float) -> Array:
 
     Tiny entries keep their relative accuracy, so sum the other programs' rather than subtract from 1.
     """
-    return mix(grammar.weights, component_log_densities(grammar.operators, tasks, sigma).T)[1].T
+    logs = _log_densities(grammar, tasks, sigma)
+    return resolved_shares(grammar.weights, logs).T
+
+
+def resolved_shares(weights: Array, log_densities: Array) -> Array:
+    """Return the shares of ``mix``, unless rounding alone would decide between two programs."""
+    totals, shares = mix(weights, log_densities)
+    blur = 4 * EPSILON * abs(totals)
+    for task in np.flatnonzero(blur > _MOST_BLUR):
+        if (log_densities[weights > 0, task] >= totals[task] - blur[task] - _NEGLIGIBLE).sum() > 1:
+            raise ValueError(
+                "a task lies so many sigmas from every program that rounding hides which is nearest: "
+                "check the units of the data and of sigma"
+            )
+    return shares
 
 
 def whitened_errors(operators: Array, tasks: Tasks, rows: slice) -> Array:
@@ -51,7 +88,7 @@ def whitened_errors(operators: Array, tasks: Tasks, rows: slice) -> Array:
 def misfits(operators: Array, tasks: Tasks) -> Array:
     """Return ``tr((Ŵ - A) G (Ŵ - A)')``: ``(K, m)``. Expanding the square would cancel when noise is low."""
     table = np.empty((len(operators), len(tasks)))
-    for rows in chunks(len(tasks), operators.size, block=2**16, least=64):
+    for rows in chunks(len(tasks), operators.size, block=_CACHE_BLOCK, least=LEAST_ROWS):
         errors = whitened_errors(operators, tasks, rows)
         np.einsum("kabi,kabi->ki", errors, errors, out=table[:, rows])
     return table

@@ -5,11 +5,32 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from .._inputs import Array, Seed, finite_array, positive, whole
+from .._inputs import TINY, Array, Seed, finite_array, moderate, positive, real_array, whole
+from .._labels import column_labels, common_labels, row_labels
+from .._limits import at_most, finite_result, in_range, require_room
 from .programs import as_language, as_weights, symbol_count
 from .tasks import Tasks, as_tasks
+
+MOST_COORDINATES = 2_000
+_NEGLIGIBLE_MASS = 1e-20
+#: An edge is one part in this many of an axis, and is reached if it holds more than ``_EDGE_MASS``.
+_EDGE_PARTS = 50
+_EDGE_MASS = 1e-3
+_ONE_NODE_MASS = 0.9
+#: A floor that keeps later products clear of subnormal numbers, which are a hundred times slower.
+_LEAST_LOGIT = -200.0
+#: Derivatives of a product are taken by dividing it by a factor, so this stands in for a factor of 0.
+_NEARLY_ZERO = 1e-50
+_LEAST_CURVATURE = 1e-9
+#: A climb has converged when twice the gain that a step promises is below these, absolute and relative.
+_CONVERGED = 1e-8
+_CONVERGED_RELATIVE = 1e-13
+#: The line search tries these lengths, and takes the first that gains ``_SUFFICIENT`` of what it promises.
+_STEP_LENGTHS = 0.35 ** np.arange(20)
+_SUFFICIENT = 0.1
+_TIED = 1e-6
 
 
 class GridPosterior:
@@ -19,26 +40,39 @@ class GridPosterior:
     and may be ``-inf`` where the mass is negligible. ``mass`` has the same shape and sums to 1.
     """
 
+    @in_range("the volumes of the grid's cells")
     def __init__(self, axes: Sequence[ArrayLike], log_likelihood: ArrayLike) -> None:
-        self.axes = [np.array(axis, dtype=float) for axis in axes]
-        values = np.asarray(log_likelihood, dtype=float)
+        self.axes = [finite_array(axis, f"axis {number}").copy() for number, axis in enumerate(axes)]
+        values = real_array(log_likelihood, "log_likelihood")
         for number, axis in enumerate(self.axes):
             if axis.ndim != 1 or axis.size < 2 or not (np.diff(axis) > 0).all():
                 raise ValueError(f"axis {number} must hold two or more increasing nodes")
         shape = tuple(axis.size for axis in self.axes)
         if values.shape != shape:
             raise ValueError(f"log_likelihood has shape {values.shape}, but the grid has shape {shape}")
+        require_room("the grid", *shape)
+        self._require_on_grid(log_likelihood, "log_likelihood")
         if not np.isfinite(values.max()):
             raise ValueError(f"the largest log-likelihood must be finite, not {values.max()}")
         widths = [np.convolve(np.diff(axis), [0.5, 0.5]) for axis in self.axes]
-        mass = np.exp(values - values.max()) * reduce(np.multiply.outer, widths)
+        with np.errstate(under="raise"):
+            volumes = reduce(np.multiply.outer, widths)
+        mass = np.exp(values - values.max()) * volumes
         self.mass: Array = mass / mass.sum()
+
+    def _require_on_grid(self, values: ArrayLike, name: str) -> None:
+        """A table that is labelled by the nodes, as a pivot table is, must have them in the axes' order."""
+        labelled = [row_labels(values), column_labels(values)][: np.ndim(values)]
+        for labels, axis in zip(reversed(labelled), reversed(self.axes), strict=False):
+            if labels and any(set(labels) == set(other) for other in self.axes):
+                common_labels("nodes", {"the grid": tuple(axis.tolist()), name: labels})
 
     def quantile(self, values: ArrayLike, level: float = 0.9) -> float:
         """Return the least ``r`` with ``P(values <= r) >= level``; ``values`` broadcasts against the grid."""
         if not 0 < level < 1:
             raise ValueError(f"level must lie strictly between 0 and 1, not {level}")
-        held = self.mass > 1e-20
+        self._require_on_grid(values, "values")
+        held = self.mass > _NEGLIGIBLE_MASS
         kept = np.broadcast_to(values, self.mass.shape)[held]
         return float(np.quantile(kept, level, weights=self.mass[held], method="inverted_cdf"))
 
@@ -49,12 +83,12 @@ class GridPosterior:
     def at_edge(self, axis: int = 0) -> tuple[bool, bool]:
         """Say whether the lowest and the highest 2% of an axis each hold more than 0.1% of the mass."""
         mass = self.marginal(axis)
-        strip = max(1, mass.size // 50)
-        return bool(mass[:strip].sum() > 1e-3), bool(mass[-strip:].sum() > 1e-3)
+        strip = max(1, mass.size // _EDGE_PARTS)
+        return bool(mass[:strip].sum() > _EDGE_MASS), bool(mass[-strip:].sum() > _EDGE_MASS)
 
     def on_one_node(self, axis: int = 0) -> bool:
         """Say whether one node of an axis holds more than 90% of the mass, so that the grid is too coarse."""
-        return bool(self.marginal(axis).max() > 0.9)
+        return bool(self.marginal(axis).max() > _ONE_NODE_MASS)
 
 
 def normalise(logits: Array) -> tuple[Array, Array]:
@@ -64,8 +98,7 @@ def normalise(logits: Array) -> tuple[Array, Array]:
     """
     top = logits.max(axis=-2, keepdims=True)
     logits -= top
-    # The floor keeps later products clear of subnormal numbers, which are a hundred times slower.
-    np.exp(np.maximum(logits, -200.0, out=logits), out=logits)
+    np.exp(np.maximum(logits, _LEAST_LOGIT, out=logits), out=logits)
     total = logits.sum(axis=-2, keepdims=True)
     logits /= total
     return logits, (np.log(total) + top)[..., 0, :]
@@ -80,6 +113,7 @@ class DiagonalPosterior:
     A point holds the ``r * d`` diagonal entries, module by module, and then, if the weights are free,
     ``log(pi_z / pi_last)`` for all programs but the last. Methods take ``(batch, size)`` points,
     so that all starts climb at once. ``Objective`` is the general likelihood in the same coordinates.
+    A point has at most 2,000 coordinates, and a batch's working arrays at most 200 million numbers.
     """
 
     PRIOR_MEAN = 0.5
@@ -93,18 +127,22 @@ class DiagonalPosterior:
         bound: float = 1.5,
     ) -> None:
         self.language = as_language(language)
-        self.sigma, self.bound = positive(sigma, "sigma"), positive(bound, "bound")
+        self.sigma = moderate(sigma, "sigma")
+        self.bound = positive(bound, "bound")
         self.weights = None if weights is None else as_weights(weights, self.language)
         if self.weights is not None and not self.weights.all():
             raise ValueError(f"fixed weights must all be positive, not {self.weights}")
         symbols = range(1, symbol_count(self.language) + 1)
-        self.counts = np.array(
-            [[program.count(a) for a in symbols] for program in self.language], dtype=float
-        )
         self.statistics = diagonal_statistics(tasks, self.sigma)
         self.d = len(self.statistics) // 2
+        self.m = len(tasks)
         self.entries = len(symbols) * self.d
         self.size = self.entries + (len(self.language) - 1 if weights is None else 0)
+        at_most(self.size, MOST_COORDINATES, "coordinates in a point")
+        require_room("the table of programs and symbols", len(self.language), len(symbols))
+        self.counts = np.array(
+            [np.bincount(z, minlength=symbols.stop)[1:] for z in self.language], dtype=float
+        )
 
     def pack(self, weights: ArrayLike, diagonals: ArrayLike) -> Array:
         """Return the points with ``(batch, K)`` weights and ``(batch, r, d)`` diagonals."""
@@ -142,11 +180,13 @@ class DiagonalPosterior:
         """Return the Gaussian log-prior of each diagonal position, ``(..., d)``, ignoring the bound."""
         return np.asarray(-0.5 * ((diagonals - self.PRIOR_MEAN) ** 2).sum(axis=-2))
 
+    @in_range("the log-posterior")
     def log_density(self, points: Array) -> Array:
         """Return the log-posterior of each point up to a constant, for points within the bound."""
         return self._evaluate(points)[0]
 
     def _evaluate(self, points: Array) -> tuple[Array, Array, Array, Array, Array]:
+        require_room("the table of points, programs and tasks", len(points), len(self.language), self.m)
         weights, diagonals = self.unpack(points)
         operators = self.operators(diagonals)
         shares, totals = normalise(joint_log_densities(weights, operators, self.statistics))
@@ -155,16 +195,35 @@ class DiagonalPosterior:
             value += np.log(weights).sum(axis=1)  # the Jacobian of the logits
         return value, weights, diagonals, operators, shares
 
+    @in_range("the log-posterior's derivatives")
     def derivatives(self, points: Array) -> tuple[Array, Array, Array]:
         """Return the log-posterior, its gradient and its Hessian at each point, all in closed form."""
-        entries, d = self.entries, self.d
-        # Derivatives of a product are taken by dividing it by a factor, which must not be exactly 0.
-        value, weights, diagonals, operators, shares = self._evaluate(np.where(points == 0, 1e-50, points))
-        batch, programs, m = shares.shape
-        precision, moment = self.statistics[:d], self.statistics[d:-1]
+        width = max(len(self.language) * (self.d + 1), self.size)
+        require_room("the scores and Hessians of these points", len(points), width, max(width, self.m))
+        value, weights, diagonals, operators, shares = self._evaluate(
+            np.where(points == 0, _NEARLY_ZERO, points)
+        )
+        slope, inner = self._mixture_sums(operators, shares)
+        gradient, hessian = self._chain_rule(diagonals, operators, slope, inner)
+        entries = self.entries
+        gradient[:, :entries] -= points[:, :entries] - self.PRIOR_MEAN
+        if self.weights is None:
+            programs = len(self.language)
+            free = weights[:, :-1]
+            gradient[:, entries:] += 1 - (self.m + programs) * free
+            spread = free[:, :, None] * (np.eye(programs - 1) - free[:, None, :])
+            hessian[:, entries:, entries:] -= (self.m + programs) * spread
+        return value, gradient, hessian
 
-        # First in the d entries and the logit of each program, where a task's Hessian is the mean of its
-        # components' Hessians plus the covariance of their scores.
+    def _mixture_sums(self, operators: Array, shares: Array) -> tuple[Array, Array]:
+        """The gradient and Hessian in the ``d`` entries and the logit of each program.
+
+        A task's Hessian is the mean of its components' Hessians plus the covariance of their scores.
+        """
+        d = self.d
+        batch, programs, m = shares.shape
+        precision = self.statistics[:d]
+        moment = self.statistics[d:-1]
         scores = np.ones((batch, programs, d + 1, m))
         scores[:, :, :d] = moment - operators[..., None] * precision
         weighted = scores * shares[:, :, None]
@@ -174,8 +233,14 @@ class DiagonalPosterior:
         flat = weighted.reshape(batch, -1, m)
         inner = -(flat @ flat.swapaxes(1, 2))
         np.einsum("bzkzl->bzkl", inner.reshape(batch, programs, d + 1, programs, d + 1))[...] += blocks
+        return slope, inner
 
-        # Then the chain rule, from operators to modules.
+    def _chain_rule(
+        self, diagonals: Array, operators: Array, slope: Array, inner: Array
+    ) -> tuple[Array, Array]:
+        """Carry those from the operators to the modules, and add the curvature of the modules' prior."""
+        entries = self.entries
+        batch, programs, d = operators.shape
         rates = self.counts[None, :, :, None] / diagonals[:, None]
         jacobian: Array = np.zeros((batch, programs, d + 1, self.size))
         for k in range(d):
@@ -189,21 +254,16 @@ class DiagonalPosterior:
         bend /= diagonals[:, :, None] * diagonals[:, None]
         for k in range(d):
             hessian[:, k:entries:d, k:entries:d] += bend[..., k] - np.eye(entries // d)
-        gradient[:, :entries] -= points[:, :entries] - self.PRIOR_MEAN
-        if self.weights is None:
-            free = weights[:, :-1]
-            gradient[:, entries:] += 1 - (m + programs) * free
-            spread = free[:, :, None] * (np.eye(programs - 1) - free[:, None, :])
-            hessian[:, entries:, entries:] -= (m + programs) * spread
-        return value, gradient, hessian
+        return gradient, hessian
 
 
 def _monomials(powers: Array, factors: Array) -> Array:
     """Return the products of ``(..., r, d)`` factors raised to each row of whole-number ``powers``."""
     signs = 1 - 2 * ((np.abs(powers) @ (factors < 0).astype(float)).astype(int) & 1)
-    return np.asarray(signs * np.exp(powers @ np.log(np.maximum(np.abs(factors), 1e-300))))
+    return np.asarray(signs * np.exp(powers @ np.log(np.maximum(np.abs(factors), TINY))))
 
 
+@in_range("the tasks' statistics, in units of sigma,")
 def diagonal_statistics(tasks: Tasks, sigma: float) -> Array:
     """Return the ``(2d + 1, m)`` rows ``diag(S) / sigma**2``, ``diag(W S) / sigma**2`` and 1."""
     m, outputs, features = as_tasks(tasks).estimates.shape
@@ -211,9 +271,10 @@ def diagonal_statistics(tasks: Tasks, sigma: float) -> Array:
         raise ValueError(
             f"diagonal modules are square, but tasks have {outputs} outputs and {features} features"
         )
+    tasks._columns.require_one_order()
     precision = np.einsum("ikk->ki", tasks.grams) / sigma**2
     moment = np.einsum("ikl,ilk->ki", tasks.estimates, tasks.grams) / sigma**2
-    return np.ascontiguousarray(np.vstack([precision, moment, np.ones(m)]))
+    return finite_result(np.ascontiguousarray(np.vstack([precision, moment, np.ones(m)])), "the statistics")
 
 
 def joint_log_densities(weights: Array, operators: Array, statistics: Array) -> Array:
@@ -237,8 +298,9 @@ class Laplace:
         """Return ``size`` points from the Gaussian approximation, which is not truncated to the bound."""
         if not self.positive_definite:
             raise ValueError("the Hessian at the mode is not positive definite, so there is no approximation")
+        require_room("the draws", whole(size, "size"), len(self.mode))
         values, vectors = np.linalg.eigh(self.precision)
-        noise = np.random.default_rng(rng).standard_normal((whole(size, "size"), len(values)))
+        noise = np.random.default_rng(rng).standard_normal((size, len(values)))
         # The symmetric root does not depend on the signs that LAPACK gives the eigenvectors.
         return np.asarray(self.mode + noise @ ((vectors / np.sqrt(values)) @ vectors.T))
 
@@ -255,25 +317,22 @@ def laplace(posterior: DiagonalPosterior, starts: ArrayLike, max_steps: int = 20
     points = points.clip(-limit, limit)
     converged = np.zeros(len(points), dtype=bool)
     active = np.arange(len(points))
-    for _ in range(max_steps):
+    for _ in range(whole(max_steps, "max_steps", 0)):
         here = points[active]
         value, gradient, hessian = posterior.derivatives(here)
         free = (np.abs(here) < limit) | (gradient * here < 0)
         gradient *= free
-        scale = free / np.sqrt(1 + np.abs(np.einsum("bii->bi", hessian)))
-        curvatures, axes = np.linalg.eigh(hessian * scale[:, :, None] * scale[:, None, :])
-        along = ((gradient * scale)[:, None] @ axes)[:, 0] / np.maximum(np.abs(curvatures), 1e-9)
-        step = scale * (axes @ along[..., None])[..., 0]
-        done = (gradient * step).sum(axis=1) < 1e-8 + 1e-13 * np.abs(value)
+        step = _newton_steps(gradient, hessian, free)
+        done = (gradient * step).sum(axis=1) < _CONVERGED + _CONVERGED_RELATIVE * np.abs(value)
         converged[active[done]] = True
         step /= np.maximum(1, np.abs(step).max(axis=1, keepdims=True))
         waiting = np.flatnonzero(~done)
-        for length in 0.35 ** np.arange(20):
+        for length in _STEP_LENGTHS:
             if not waiting.size:
                 break
             trial = (here[waiting] + length * step[waiting]).clip(-limit, limit)
             promised = ((trial - here[waiting]) * gradient[waiting]).sum(axis=1)
-            better = posterior.log_density(trial) > value[waiting] + 0.1 * np.maximum(promised, 0)
+            better = posterior.log_density(trial) > value[waiting] + _SUFFICIENT * np.maximum(promised, 0)
             points[active[waiting[better]]] = trial[better]
             waiting = waiting[~better]
         done[waiting] = True  # stalled: these stop, and are not marked as converged
@@ -282,7 +341,7 @@ def laplace(posterior: DiagonalPosterior, starts: ArrayLike, max_steps: int = 20
             break
     # Relabelled modes tie. Taking the first keeps round-off from choosing among them.
     heights = posterior.log_density(points)
-    best = int((heights > heights.max() - 1e-6).argmax())
+    best = int((heights >= heights.max() - _TIED).argmax())
     value, _, hessian = posterior.derivatives(points[best : best + 1])
     return Laplace(
         mode=points[best],
@@ -292,3 +351,11 @@ def laplace(posterior: DiagonalPosterior, starts: ArrayLike, max_steps: int = 20
         at_bound=bool((np.abs(points[best]) >= limit).any()),
         converged=bool(converged[best]),
     )
+
+
+def _newton_steps(gradient: Array, hessian: Array, free: NDArray[np.bool_]) -> Array:
+    """Newton's steps in the ``free`` coordinates, with every curvature taken as downward."""
+    scale = free / np.sqrt(1 + np.abs(np.einsum("bii->bi", hessian)))
+    curvatures, axes = np.linalg.eigh(hessian * scale[:, :, None] * scale[:, None, :])
+    along = ((gradient * scale)[:, None] @ axes)[:, 0] / np.maximum(np.abs(curvatures), _LEAST_CURVATURE)
+    return np.asarray(scale * (axes @ along[..., None])[..., 0])

@@ -8,23 +8,30 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import gammaln, ndtri
 from scipy.stats import rankdata
 
-from .._inputs import Array, Seed, finite_array, whole
+from .._inputs import TINY, Array, Seed, finite_array, whole
+from .._limits import in_range, require_room
 from .posterior import DiagonalPosterior, joint_log_densities, normalise
 
 MAX_RHAT = 1.01
 MIN_EFFECTIVE_SIZE = 400
 MAX_PROGRAMS = 8
+MAX_LENGTH = 1_000_000
+LEAST_LENGTH = 8
 ARCHIVE_SIZE = 1024
+#: A module that rounding has carried this far past the bound is still within it.
+_ROUNDING = 1e-12
 
 
 def _halves(draws: ArrayLike) -> Array:
     values = finite_array(draws, "draws", ("chains", "length"))
-    whole(values.shape[1], "the length of the chains", 8)
+    whole(values.shape[1], "the length of the chains", LEAST_LENGTH)
+    whole(len(values), "the number of chains")
     half = values.shape[1] // 2
     return np.concatenate([values[:, :half], values[:, -half:]])
 
 
 def _normal_scores(values: Array) -> Array:
+    """Replace each value by the normal quantile of its rank, with Blom's offset of 3/8."""
     return np.asarray(ndtri((rankdata(values).reshape(values.shape) - 0.375) / (values.size + 0.25)))
 
 
@@ -92,10 +99,11 @@ def rearrangements(posterior: DiagonalPosterior, point: Array) -> Array:
     weights, diagonals = posterior.unpack(point[None])
     orders = np.array(list(permutations(range(programs))))
     modules = posterior.modules(posterior.operators(diagonals[0])[orders])
-    inside = (np.abs(modules) <= posterior.bound * (1 + 1e-12)).all(axis=(1, 2))
+    inside = (np.abs(modules) <= posterior.bound * (1 + _ROUNDING)).all(axis=(1, 2))
     return posterior.pack(weights[0, orders[inside]], modules[inside].clip(-posterior.bound, posterior.bound))
 
 
+@in_range("the posterior density")
 def sample(
     posterior: DiagonalPosterior, starts: ArrayLike, length: int = 300, max_length: int = 2400, rng: Seed = 0
 ) -> Chains:
@@ -103,13 +111,17 @@ def sample(
 
     After a warm-up of ``length`` sweeps come runs of ``length``, ``2 * length``, ... until one has mixed
     or the next would exceed ``max_length``. No diagnostic can see a mode that no chain visits, so spread the
-    starts, for instance over :func:`rearrangements`. No program may repeat a symbol.
+    starts, for instance over :func:`rearrangements`. No program may repeat a symbol. ``max_length``
+    is at most a million, and the longest run may hold 200 million numbers.
     """
     points = finite_array(starts, "starts", ("chains", posterior.size))
     whole(len(points), "the number of starts", 2)
     if (np.abs(points[:, : posterior.entries]) > posterior.bound).any():
         raise ValueError(f"the starts' diagonal entries must lie within the bound {posterior.bound}")
-    whole(length, "length", 8, max_length)
+    whole(length, "length", LEAST_LENGTH, whole(max_length, "max_length", most=MAX_LENGTH))
+    sums = len(posterior.language) * len(posterior.statistics)
+    require_room("the longest run", len(points), max_length, max(posterior.size, sums))
+    require_room("the table of chains, programs and tasks", len(points), len(posterior.language), posterior.m)
     if posterior.counts.max() > 1:
         raise ValueError(f"the sampler needs programs that repeat no symbol, not {posterior.language}")
     walkers = _Walkers(posterior, points, np.random.default_rng(rng))
@@ -130,12 +142,15 @@ class _Walkers:
     """
 
     def __init__(self, posterior: DiagonalPosterior, points: Array, rng: np.random.Generator) -> None:
-        self.posterior, self.rng, self.d = posterior, rng, posterior.d
+        self.posterior = posterior
+        self.rng = rng
+        self.d = posterior.d
         self.weights, self.diagonals = posterior.unpack(points.copy())
         self.archive: Array | None = None
 
     def run(self, sweeps: int) -> Array:
-        trace, seen = np.empty((len(self.weights), sweeps, self.posterior.size)), []
+        trace = np.empty((len(self.weights), sweeps, self.posterior.size))
+        seen = []
         for sweep in range(sweeps):
             shares, log_likelihood = self._likelihood(self.weights, self.posterior.operators(self.diagonals))
             if self.archive is not None:
@@ -146,14 +161,24 @@ class _Walkers:
             self._nudge(seen[-1])
             trace[:, sweep] = self.posterior.pack(self.weights, self.diagonals)
         # The archive changes only between runs, so that each run is a Markov chain.
-        self.archive = self.rng.choice(np.concatenate(seen[sweeps // 4 :]), ARCHIVE_SIZE)
-        precision, moment = self.archive[..., : self.d] + 1, self.archive[..., self.d : -1]
-        constants = (np.log(precision) - moment**2 / precision).sum(axis=(1, 2)) / 2
-        free = self.posterior.weights is None
-        constants -= free * gammaln(1 + self.archive[..., -1]).sum(axis=1)
-        natural = np.concatenate([precision, moment, free * self.archive[..., -1:]], axis=2)
-        self.kernels = np.vstack([natural.reshape(ARCHIVE_SIZE, -1).T, constants])
+        self._remember(self.rng.choice(np.concatenate(seen[sweeps // 4 :]), ARCHIVE_SIZE))
         return trace
+
+    def _remember(self, archive: Array) -> None:
+        """Keep these labellings, and the log density of each one's proposal as a linear form."""
+        self.archive = archive
+        precision, moment = self._conditional(archive)
+        constants = (np.log(precision) - moment**2 / precision).sum(axis=(1, 2)) / 2
+        sizes = np.zeros_like(archive[..., -1:])
+        if self.posterior.weights is None:
+            sizes = archive[..., -1:]
+            constants -= gammaln(1 + archive[..., -1]).sum(axis=1)
+        natural = np.concatenate([precision, moment, sizes], axis=2)
+        self.kernels = np.vstack([natural.reshape(len(archive), -1).T, constants])
+
+    def _conditional(self, sums: Array) -> tuple[Array, Array]:
+        """The precision, and the mean times it, of the operators given the labels, under a N(0, 1) prior."""
+        return sums[..., : self.d] + 1, sums[..., self.d : -1]
 
     def _likelihood(self, weights: Array, operators: Array) -> tuple[Array, Array]:
         shares, totals = normalise(joint_log_densities(weights, operators, self.posterior.statistics))
@@ -161,8 +186,9 @@ class _Walkers:
 
     def _prior_gain(self, proposed: Array) -> Array:
         """The change, ``(chains, d)``, in the operators' log-prior: the modules' times the Jacobian."""
-        both, powers = np.stack([proposed, self.diagonals]), 1 - self.posterior.counts.sum(axis=0)
-        new, old = self.posterior.log_prior(both) + powers @ np.log(np.maximum(np.abs(both), 1e-300))
+        both = np.stack([proposed, self.diagonals])
+        powers = 1 - self.posterior.counts.sum(axis=0)
+        new, old = self.posterior.log_prior(both) + powers @ np.log(np.maximum(np.abs(both), TINY))
         return np.where((np.abs(proposed) <= self.posterior.bound).all(axis=1), new - old, -np.inf)
 
     def _accept(self, gain: Array) -> NDArray[np.bool_]:
@@ -170,7 +196,7 @@ class _Walkers:
 
     def _propose(self, sums: Array) -> tuple[Array, Array]:
         """Draw weights from their law given the labels, and operators from theirs under a N(0, 1) prior."""
-        precision, moment = sums[..., : self.d] + 1, sums[..., self.d : -1]
+        precision, moment = self._conditional(sums)
         operators = moment / precision + self.rng.standard_normal(moment.shape) / np.sqrt(precision)
         if self.posterior.weights is not None:
             return self.weights, operators
@@ -185,19 +211,23 @@ class _Walkers:
         terms = np.concatenate([-(both**2) / 2, both, logs], axis=2).reshape(len(both), -1)
         kernels = terms @ self.kernels[:-1] + self.kernels[-1]
         new, old = normalise(kernels[..., None])[1].reshape(2, -1)
-        proposed, (new_shares, gain) = self.posterior.modules(operators), self._likelihood(weights, operators)
+        proposed = self.posterior.modules(operators)
+        new_shares, gain = self._likelihood(weights, operators)
         accept = self._accept(gain - log_likelihood + self._prior_gain(proposed).sum(axis=1) - new + old)
-        self.weights[accept], self.diagonals[accept] = weights[accept], proposed[accept]
+        self.weights[accept] = weights[accept]
+        self.diagonals[accept] = proposed[accept]
         shares[accept] = new_shares[accept]
 
     def _trade(self, shares: Array) -> None:
         """Let two programs trade operators, and weights if free. This crosses between equal modes."""
         chains, programs = self.weights.shape
-        rows, order = np.arange(chains)[:, None], np.tile(np.arange(programs), (chains, 1))
+        rows = np.arange(chains)[:, None]
+        order = np.tile(np.arange(programs), (chains, 1))
         pair = self.rng.random(self.weights.shape).argsort(axis=1)[:, :2]
         order[rows, pair] = pair[:, ::-1]
         proposed = self.posterior.modules(self.posterior.operators(self.diagonals)[rows, order])
-        gain, traded = self._prior_gain(proposed).sum(axis=1), shares[rows, order]
+        gain = self._prior_gain(proposed).sum(axis=1)
+        traded = shares[rows, order]
         if self.posterior.weights is not None:
             traded *= (self.weights / self.weights[rows, order])[..., None]
             totals = traded.sum(axis=1, keepdims=True)
@@ -205,7 +235,8 @@ class _Walkers:
             gain += np.log(totals).sum(axis=(1, 2))
         accept = self._accept(gain)
         # Free weights need no update here: they are redrawn from the labels, which follow the shares.
-        self.diagonals[accept], shares[accept] = proposed[accept], traded[accept]
+        self.diagonals[accept] = proposed[accept]
+        shares[accept] = traded[accept]
 
     def _label(self, shares: Array) -> Array:
         """Draw each task's program, and return the sums."""
@@ -220,9 +251,8 @@ class _Walkers:
         self.weights, operators = self._propose(sums)
         proposed = self.posterior.modules(operators)
         correction = (operators**2 - self.posterior.operators(self.diagonals) ** 2).sum(axis=1) / 2
-        np.copyto(
-            self.diagonals, proposed, where=self._accept(self._prior_gain(proposed) + correction)[:, None]
-        )
+        accept = self._accept(self._prior_gain(proposed) + correction)
+        np.copyto(self.diagonals, proposed, where=accept[:, None])
 
     def _nudge(self, sums: Array) -> None:
         """Redraw one module from its Gaussian conditional. This still moves when a program has no tasks."""

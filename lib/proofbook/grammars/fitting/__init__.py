@@ -2,7 +2,8 @@
 
 In reading order:
 
-- ``estimate``: ``fit`` itself, and what it reports;
+- ``estimate`` and ``result``: ``fit`` itself, and the ``Fit`` that it returns, which predicts;
+- ``limits``: the models and data that ``fit`` refuses;
 - ``search``: independent rounds of the stages below, until enough of them agree;
 - ``mixtures``: EM for many candidates at once, which clusters the tasks;
 - ``evolution``: disturb the best candidates, and climb again;
@@ -11,7 +12,8 @@ In reading order:
 - ``optimum``: Newton's method on it, under a prior and a bound.
 """
 
-from .estimate import Fit, FitWarning, StandardErrors, fit
+from .estimate import FitWarning, fit
 from .optimum import Prior
+from .result import Fit, StandardErrors
 
 __all__ = ["Fit", "FitWarning", "Prior", "StandardErrors", "fit"]

@@ -7,12 +7,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._inputs import Array, Indices
+from ..._inputs import TINY, Array, Indices
 from ..likelihood import misfits, mix
 from ..programs import operators_of
 from ..solving import refine
 from ..tasks import Tasks
 from .optimum import Target
+
+#: Each task's share in every cluster, so that an empty one falls back on all the tasks.
+_TRACE = 1e-100
+#: The tasks credited to every program at a hard start, so that none begins with no weight.
+_HEAD_START = 0.5
+_SOLVE_TOLERANCE = 1e-3
+_STEPS_IN_M_STEP = 5
+#: EM has settled when a step gains less than the first of these, plus the second for each task.
+_SETTLED = 1e-4
+_SETTLED_PER_TASK = 1e-6
+#: A candidate is dropped if this many steps at its present pace would leave it behind its rival.
+_HORIZON = 20
 
 
 class Population(NamedTuple):
@@ -39,10 +51,13 @@ class Mixture:
     """
 
     def __init__(self, target: Target, tasks: Tasks, untied: bool) -> None:
-        self.target, self.objective, self.tasks, self.untied = target, target.objective, tasks, untied
+        self.target = target
+        self.objective = target.objective
+        self.tasks = tasks
+        self.untied = untied
         self.count = len(self.objective.language)
         self._moments = tasks.estimates @ tasks.grams
-        self._numbers = tasks.estimates.shape[1] * tasks.counts.sum()
+        self._numbers = tasks.estimates.shape[1] * tasks.counts.sum(dtype=float)
         self._residual = tasks.residuals.sum()
 
     def misfits(self, modules: Array) -> Array:
@@ -52,7 +67,7 @@ class Mixture:
 
     def pool(self, shares: Array) -> tuple[Array, Array]:
         """Return each cluster's least-squares operator and total Gram matrix."""
-        rows = shares.reshape(-1, len(self.tasks)) + 1e-100  # an empty cluster falls back on all the tasks
+        rows = shares.reshape(-1, len(self.tasks)) + _TRACE
         moments, grams = (
             (rows @ array.reshape(len(array), -1)).reshape(*shares.shape[:-1], *array.shape[1:])
             for array in (self._moments, self.tasks.grams)
@@ -66,39 +81,53 @@ class Mixture:
         centres, grams = self.pool(shares)
         if self.untied:
             return centres
-        target, roots = self.target, np.linalg.cholesky(grams) / start.sigmas[:, None, None, None]
         modules, _ = refine(
-            self.objective.language, start.modules, centres, roots, self.objective.free,
-            steps=steps, tolerance=1e-3, mean=target.mean, precision=target.precision,
-        )  # fmt: skip
-        return target.clip(modules)
+            self.objective.language,
+            start.modules,
+            centres,
+            np.linalg.cholesky(grams) / start.sigmas[:, None, None, None],
+            self.objective.free,
+            steps=steps,
+            tolerance=_SOLVE_TOLERANCE,
+            mean=self.target.mean,
+            precision=self.target.precision,
+        )
+        return self.target.clip(modules)
 
     def place(self, modules: Array, shares: Array | None = None) -> Population:
         """Fit weights and ``sigma`` to ``shares``, by default the nearest programs; then an E step."""
-        objective, target, table = self.objective, self.target, self.misfits(modules)
+        target = self.target
+        table = self.misfits(modules)
         pseudocount = 0.0 if self.untied else target.pseudocount
-        spare = pseudocount + (0.5 if shares is None else 1e-100)
+        spare = pseudocount + (_HEAD_START if shares is None else _TRACE)
         if shares is None:
             nearest = table == table.min(axis=1, keepdims=True)
             shares = nearest / nearest.sum(axis=1, keepdims=True)
-        sizes = shares.sum(axis=2) + spare
-        weights = sizes / sizes.sum(axis=1, keepdims=True)
-        if objective.weights is not None:
-            ranked = np.sort(objective.weights)[sizes.argsort().argsort()]
-            weights[:] = ranked if self.untied else objective.weights
+        weights = self._weights(shares.sum(axis=2) + spare)
         sigmas = np.sqrt((self._residual + np.einsum("pki,pki->p", shares, table)) / self._numbers)
-        sigmas[:] = objective.sigma or sigmas
+        sigmas[:] = self.objective.sigma or sigmas
         table /= -2 * sigmas[:, None, None] ** 2
         logs, shares = mix(weights, table.swapaxes(0, 1))
         values = logs.sum(axis=1) - self._residual / (2 * sigmas**2) - self._numbers * np.log(sigmas)
         if not self.untied:
             values -= target.precision * ((modules - target.mean) ** 2).sum(axis=(1, 2, 3)) / 2
-            values += pseudocount * np.log(weights + 1e-300).sum(axis=1)
+            values += pseudocount * np.log(weights + TINY).sum(axis=1)
         return Population(values, weights, modules, sigmas, shares.swapaxes(0, 1))
+
+    def _weights(self, sizes: Array) -> Array:
+        """Return the weights that suit clusters of these sizes."""
+        fixed = self.objective.weights
+        if fixed is None:
+            return np.asarray(sizes / sizes.sum(axis=1, keepdims=True))
+        if self.untied:
+            return np.sort(fixed)[sizes.argsort().argsort()]
+        return np.tile(fixed, (len(sizes), 1))
 
     def step(self, population: Population) -> Population:
         """An M step and then an E step."""
-        return self.place(self.solve(population.shares, population, steps=5), population.shares)
+        return self.place(
+            self.solve(population.shares, population, steps=_STEPS_IN_M_STEP), population.shares
+        )
 
     def climb(self, population: Population, rival: float = -np.inf, steps: int = 100) -> Population:
         """Run EM in place, until each settles or even its present pace could not take it past ``rival``."""
@@ -108,7 +137,9 @@ class Mixture:
             gains = moved.values - population.values[active]
             for array, new in zip(population, moved, strict=True):
                 array[active] = new
-            active = active[(gains > 1e-4 + 1e-6 * len(self.tasks)) & (moved.values + 20 * gains > rival)]
+            moving = gains > _SETTLED + _SETTLED_PER_TASK * len(self.tasks)
+            hopeful = moved.values + _HORIZON * gains > rival
+            active = active[moving & hopeful]
             if not len(active):
                 break
         return population

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
-from ..._inputs import Array, chunks, positive
-from ..likelihood import misfits, mix, reduced_constants, residual_log_densities, whitened_errors
+from ..._inputs import TINY, Array, chunks, moderate, positive
+from ..likelihood import LEAST_ROWS, misfits, mix, reduced_constants, residual_log_densities, whitened_errors
 from ..programs import (
     as_language,
     as_weights,
+    composes,
     curvature_of,
     jacobian_of,
     operators_of,
@@ -18,6 +19,8 @@ from ..programs import (
     symbol_count,
 )
 from ..tasks import Tasks, as_tasks
+
+_SCORE_BLOCK = 2**18
 
 
 class Objective:
@@ -42,14 +45,17 @@ class Objective:
         weights: Any = None,
         diagonal: bool = False,
     ) -> None:
-        self.language, self.tasks = as_language(language), as_tasks(tasks)
-        self.sigma = None if sigma is None else positive(sigma, "sigma")
+        self.language = as_language(language)
+        self.tasks = as_tasks(tasks)
+        self.sigma = None if sigma is None else moderate(sigma, "sigma")
         self.weights = None if weights is None else as_weights(weights, self.language)
         self.diagonal = diagonal
         _, p, q = tasks.estimates.shape
         require_composable(self.language, (p, q))
         if diagonal and p != q:
             raise ValueError(f"diagonal modules must be square, but tasks have {p} outputs and {q} features")
+        if diagonal or composes(self.language):
+            tasks._columns.require_one_order()
         pattern = np.eye(p, dtype=bool) if diagonal else np.ones((p, q), dtype=bool)
         #: Which entries of the ``(r, outputs, features)`` library are coordinates.
         self.free = np.tile(pattern, (symbol_count(self.language), 1, 1))
@@ -65,7 +71,7 @@ class Objective:
         x = np.empty(self.size)
         x[self.module_slice] = np.asarray(modules)[self.free]
         if self.weights is None:
-            logs = np.log(np.maximum(weights, 1e-300))
+            logs = np.log(np.maximum(weights, TINY))
             x[self.logit_slice] = logs[:-1] - logs[-1]
         if self.sigma is None:
             x[self.sigma_slice] = np.log(positive(sigma, "sigma"))
@@ -96,7 +102,8 @@ class Objective:
         """Return the log-likelihood, its gradient and its Hessian."""
         weights, modules, sigma = self.unpack(x)
         operators = operators_of(self.language, modules)
-        count, size, m = len(operators), operators[0].size, len(self.tasks)
+        count = len(operators)
+        size = operators[0].size
         value, slopes, bends = self._mixture_sums(weights, operators, sigma)
 
         # The chain rule, from each component's (operator, log weight, log σ) to the coordinates.
@@ -109,14 +116,14 @@ class Objective:
         chain = chain.reshape(-1, self.size)
         residual = self.tasks.residuals.sum() / sigma**2
         gradient = slopes.ravel() @ chain
-        gradient[self.sigma_slice] += residual - operators.shape[1] * self.tasks.counts.sum()
+        gradient[self.sigma_slice] += residual - operators.shape[1] * self.tasks.counts.sum(dtype=float)
 
         hessian = chain.T @ bends @ chain
         curvature = curvature_of(self.language, modules, slopes[:, :size].reshape(operators.shape))
         hessian[self.module_slice, self.module_slice] += curvature[self.free.ravel()][:, self.free.ravel()]
         if self.weights is None:
             spread = np.diag(weights) - np.outer(weights, weights)
-            hessian[self.logit_slice, self.logit_slice] -= m * spread[:-1, :-1]
+            hessian[self.logit_slice, self.logit_slice] -= len(self.tasks) * spread[:-1, :-1]
         hessian[self.sigma_slice, self.sigma_slice] -= 2 * residual
         return value, gradient, (hessian + hessian.T) / 2
 
@@ -127,10 +134,14 @@ class Objective:
         the covariance of their scores, all under the responsibilities.
         """
         count, p, q = operators.shape
-        size, width = p * q, p * q + 2
-        value, slopes, grams = self._offset(sigma), np.zeros((count, width)), np.zeros((count, q * q))
-        own, cross = np.zeros((count, width, width)), np.zeros((count * width,) * 2)
-        for rows in chunks(len(self.tasks), count * width, block=2**18, least=64):
+        size = p * q
+        width = size + 2
+        value = self._offset(sigma)
+        slopes = np.zeros((count, width))
+        grams = np.zeros((count, q * q))
+        own = np.zeros((count, width, width))
+        cross = np.zeros((count * width, count * width))
+        for rows in chunks(len(self.tasks), count * width, block=_SCORE_BLOCK, least=LEAST_ROWS):
             errors = whitened_errors(operators, self.tasks, rows) / sigma**2
             scores = np.ones((count, width, errors.shape[-1]))
             pulls = np.einsum("kabi,cbi->kaci", errors, self.tasks._whitened[0][..., rows])

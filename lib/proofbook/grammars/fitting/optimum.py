@@ -7,7 +7,35 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from ..._inputs import EPSILON, Array, at_least, finite_array, positive
+from ..._labels import last_labels, row_labels
+from ..._limits import require_moderate
+from ..columns import Columns, columns_of, common_columns
 from .objective import Objective
+
+#: The search multiplies and squares ratios of sizes, so the data's and the options' range is narrow.
+LARGEST_SIZE = 1e30
+#: A climb has converged if a Newton step promises less than the first, and stops at the second.
+_CONVERGED = 1e-5
+_FINISHED = 1e-9
+#: A climb is given up if ``_HORIZON`` times the gain of its last ``_MEMORY`` steps would still leave it
+#: ``_BEHIND`` its rival.
+_HORIZON = 10
+_MEMORY = 3
+_BEHIND = 1
+#: In the Hessian of unit diagonal: the least curvature, and the range and the factors of the damping.
+_LEAST_CURVATURE = 1e-14
+_LEAST_DAMPING = 1e-12
+_MOST_DAMPING = 1e12
+_STIFFEN = 5
+_RELAX = 10
+#: A longer step in a logit can empty a program for good.
+_LONGEST_LOG_STEP = 3
+#: The barrier's weights in turn, and the fractions of the bound at which a climb starts and counts as inside.
+_BARRIERS = (1, 1e-2, 1e-4, 1e-6)
+_START_MARGIN = 1e-2
+_INSIDE_MARGIN = 1e-4
+#: A coordinate whose unit would be smaller than this affects nothing.
+_LEAST_UNIT = 1e-100
 
 
 @dataclass(frozen=True)
@@ -46,16 +74,14 @@ class Target:
         prior = Prior() if prior is None else prior
         if not isinstance(prior, Prior):
             raise ValueError(f"prior must be a Prior, such as Prior(mean=0.5, scale=1), not {prior!r}")
-        self.objective, self.bound = objective, None if bound is None else positive(bound, "bound")
+        self.objective = objective
+        self.bound = None if bound is None else positive(bound, "bound")
+        require_moderate(self.bound or 0, "bound", LARGEST_SIZE)
+        require_moderate(prior.scale or 0, "the prior's scale", LARGEST_SIZE)
+        require_moderate(prior.concentration, "the prior's concentration", LARGEST_SIZE)
         self.precision = 0.0 if prior.scale is None else prior.scale**-2.0
         self.pseudocount = prior.concentration - 1 if objective.weights is None else 0.0
-        try:
-            self.mean = np.broadcast_to(np.asarray(prior.mean, float), objective.free.shape) * objective.free
-        except ValueError:
-            shapes = np.shape(prior.mean), objective.free.shape
-            raise ValueError(
-                "the prior's mean has shape {}, but the modules have {}".format(*shapes)
-            ) from None
+        self.mean = _prior_mean(prior, objective)
 
     def clip(self, modules: Array, margin: float = 0.0) -> Array:
         """Return the nearest matrices within the bound, or within a fraction ``margin`` less."""
@@ -76,14 +102,18 @@ class Target:
         If the climb leaves the bound, it is made again behind a barrier that fades away.
         """
         optimum = self._newton(x, rival=rival)
-        if self.bound is None or optimum.value < rival - 1 or self._largest_norm(optimum.x) <= self.bound:
+        if (
+            self.bound is None
+            or optimum.value < rival - _BEHIND
+            or self._largest_norm(optimum.x) <= self.bound
+        ):
             return optimum
         weights, modules, sigma = self.objective.unpack(x)
-        x = self.objective.pack(weights, self.clip(modules, margin=1e-2), sigma)
-        for barrier in (1, 1e-2, 1e-4, 1e-6):
+        x = self.objective.pack(weights, self.clip(modules, margin=_START_MARGIN), sigma)
+        for barrier in _BARRIERS:
             optimum = self._newton(x, barrier)
             x = optimum.x
-        if self._largest_norm(x) < self.bound * (1 - 1e-4):
+        if self._largest_norm(x) < self.bound * (1 - _INSIDE_MARGIN):
             inside = self._newton(x)
             if self._largest_norm(inside.x) <= self.bound:
                 return inside
@@ -94,37 +124,42 @@ class Target:
 
     def _newton(self, x: Array, barrier: float = 0.0, rival: float = -np.inf, steps: int = 300) -> Optimum:
         """Damped Newton steps. The Hessian is scaled to unit diagonal, so the data's units do not matter."""
-        damping, history = 0.0, []
+        damping = 0.0
+        history = []
         for step in range(steps + 1):
-            data, extra = self.objective.derivatives(x), self._extras(x, barrier)
-            value, gradient, hessian = data[0] + extra[0], data[1] + extra[1], data[2] + extra[2]
+            data = self.objective.derivatives(x)
+            extra = self._extras(x, barrier)
+            value = data[0] + extra[0]
+            hessian = data[2] + extra[2]
             units, curvatures, axes = scaled_spectrum(hessian)
-            slopes, curvatures = gradient / units @ axes, abs(curvatures) + 1e-14
+            curvatures = abs(curvatures) + _LEAST_CURVATURE
+            slopes = (data[1] + extra[1]) / units @ axes
             promised = slopes**2 @ (1 / curvatures) / 2
-            if promised < 1e-9 + 10 * EPSILON * abs(value) or step == steps:
+            if promised < _FINISHED + 10 * EPSILON * abs(value) or step == steps:
                 break
             history.append(value)
-            if step >= 3 and value + 10 * (value - history[-4]) < rival - 1:
+            if step >= _MEMORY and value + _HORIZON * (value - history[step - _MEMORY]) < rival - _BEHIND:
                 break
-            while damping < 1e12:
+            while damping < _MOST_DAMPING:
                 trial = x + axes @ (slopes / (curvatures + damping)) / units
-                # A long step in a logit can empty a program for good.
-                if abs(trial - x)[self.objective.module_slice.stop :].max(initial=0) <= 3 and (
-                    self.value(trial, barrier) > value
-                ):
+                log_step = abs(trial - x)[self.objective.module_slice.stop :].max(initial=0)
+                if log_step <= _LONGEST_LOG_STEP and self.value(trial, barrier) > value:
                     break
-                damping = max(5 * damping, curvatures.min() / 2, 1e-12)
+                damping = max(_STIFFEN * damping, curvatures.min() / 2, _LEAST_DAMPING)
             else:
                 break
-            x, damping = trial, damping / 10
-        return Optimum(value, x, hessian, converged=bool(promised < 1e-5))
+            x = trial
+            damping /= _RELAX
+        return Optimum(value, x, hessian, converged=bool(promised < _CONVERGED))
 
     def _extras(self, x: Array, barrier: float) -> tuple[float, Array, Array]:
-        """The log prior, plus ``barrier`` times ``Σ log det(B² I - A'A)``, with its derivatives."""
-        objective, free = self.objective, self.objective.free
-        entries, logits = objective.module_slice, objective.logit_slice
-        weights, modules, _ = objective.unpack(x)
-        gradient, hessian = np.zeros(len(x)), np.zeros((len(x), len(x)))
+        """The log prior, plus ``barrier`` times the log barrier of the bound, with its derivatives."""
+        free = self.objective.free
+        entries = self.objective.module_slice
+        logits = self.objective.logit_slice
+        weights, modules, _ = self.objective.unpack(x)
+        gradient = np.zeros(len(x))
+        hessian = np.zeros((len(x), len(x)))
         offsets = (modules - self.mean)[free]
         value = -self.precision * (offsets @ offsets) / 2
         gradient[entries] = -self.precision * offsets
@@ -135,25 +170,46 @@ class Target:
             gradient[logits] = self.pseudocount - total * weights[:-1]
             hessian[logits, logits] = total * (np.outer(weights, weights) - np.diag(weights))[:-1, :-1]
         if barrier and self.bound:
-            _, p, q = modules.shape
-            slack = self.bound**2 * np.eye(q) - modules.mT @ modules
-            spectrum, axes = np.linalg.eigh(slack if np.isfinite(slack).all() else np.zeros_like(slack))
-            if spectrum.min() <= 0:
-                return -np.inf, gradient, hessian
-            inverse = axes / spectrum[:, None] @ axes.mT  # inv can call a barely positive matrix singular
-            pull = modules @ inverse
-            bends = np.einsum("rac,rbe->rabce", np.eye(p) + pull @ modules.mT, inverse)
-            bends += np.einsum("rae,rcb->rabce", pull, pull)
-            value += barrier * np.log(spectrum).sum()
-            gradient[entries] -= 2 * barrier * pull[free]
-            bend = block_diag(*bends.reshape(-1, p * q, p * q))
-            hessian[entries, entries] -= 2 * barrier * bend[free.ravel()][:, free.ravel()]
+            height, slopes, bends = _log_barrier(modules, self.bound)
+            value += barrier * height
+            gradient[entries] += barrier * slopes[free]
+            hessian[entries, entries] += barrier * bends[free.ravel()][:, free.ravel()]
         return float(value), gradient, hessian
+
+
+def _prior_mean(prior: Prior, objective: Objective) -> Array:
+    mean = finite_array(prior.mean, "the prior's mean")
+    shape = objective.free.shape
+    try:
+        means = np.broadcast_to(mean, shape)
+    except ValueError:
+        raise ValueError(f"the prior's mean has shape {mean.shape}, but the modules have {shape}") from None
+    if mean.ndim == 3:
+        columns = columns_of(prior.mean, "the prior's mean")
+    else:
+        columns = Columns(last_labels(prior.mean), row_labels(prior.mean) if mean.ndim == 2 else None)
+    common_columns({"the tasks": objective.tasks._columns, "the prior's mean": columns})
+    require_moderate(abs(mean).max(), "the prior's mean", LARGEST_SIZE)
+    return np.asarray(means * objective.free)
+
+
+def _log_barrier(modules: Array, bound: float) -> tuple[float, Array, Array]:
+    """``Σ log det(B² I - A'A)``, with its gradient and Hessian in the modules. Outside, it is ``-inf``."""
+    _, p, q = modules.shape
+    slack = bound**2 * np.eye(q) - modules.mT @ modules
+    spectrum, axes = np.linalg.eigh(slack if np.isfinite(slack).all() else np.zeros_like(slack))
+    if spectrum.min() <= 0:
+        return -np.inf, np.zeros_like(modules), np.zeros((modules.size, modules.size))
+    inverse = axes / spectrum[:, None] @ axes.mT  # inv can call a barely positive matrix singular
+    pull = modules @ inverse
+    bends = np.einsum("rac,rbe->rabce", np.eye(p) + pull @ modules.mT, inverse)
+    bends += np.einsum("rae,rcb->rabce", pull, pull)
+    return float(np.log(spectrum).sum()), -2 * pull, -2 * block_diag(*bends.reshape(-1, p * q, p * q))
 
 
 def scaled_spectrum(hessian: Array) -> tuple[Array, Array, Array]:
     """Return the units in which ``-hessian`` has unit diagonal, and its eigenvalues and vectors in them."""
     units = np.sqrt(abs(np.diag(hessian)))
-    units[units < 1e-100] = 1
+    units[units < _LEAST_UNIT] = 1
     values, vectors = np.linalg.eigh(-hessian / units / units[:, None])
     return units, values, vectors

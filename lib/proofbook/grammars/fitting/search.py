@@ -1,30 +1,59 @@
 """The search behind ``fit``: cluster the tasks, match clusters to programs, evolve, polish, and repeat."""
 
+from collections.abc import Iterator
 from copy import copy
 
 import numpy as np
 
 from ..._inputs import Array
+from ..._limits import at_most
+from ..programs import composes
 from ..tasks import Tasks
 from .evolution import TIE, evolve, seeds
+from .limits import MOST_SHARES
 from .matching import candidate_libraries
 from .mixtures import Mixture, Population
 from .optimum import Optimum, Target
 
+#: With over twice this many tasks a program, the clustering starts on a sample of this many a program.
 _SAMPLE_PER_PROGRAM = 250
+#: Finalists times tasks stays within this, unless that would leave fewer than ``_LEAST_FINALISTS``.
+_POLISH_BUDGET = 200_000
+_LEAST_FINALISTS = 3
+#: The beam holds this many candidates for each start, or as many as the budget of multiplications allows.
+_BEAM_PER_START = 25
+_BEAM_BUDGET = 2 * 10**7
+#: Every third round has the whole beam. The others have it divided by this.
+_NARROWING = 4
+#: With fewer starts than this, one round is enough.
+_STARTS_FOR_AGREEMENT = 10
+_AGREEING = 3
+#: The rounds that must agree if another optimum's value is within ``_CLOSE`` of the best.
+_AGREEING_IF_CLOSE = 5
+_CLOSE = 2
+#: Clusterings whose value is within this of the best take turns.
+_NEARLY_BEST = 10
+#: Features are uneven if the condition number of their pooled Gram matrix passes this.
+_UNEVEN = 100
+#: A program that expects fewer tasks than this has hardly any.
+_HARDLY_A_TASK = 1.5
+_STARTS_OUTSIDE = 5
 
 
 class Search:
     """Independent rounds, until enough of them reach the best value found."""
 
     def __init__(self, target: Target, starts: int, generator: np.random.Generator) -> None:
-        self.target, self.starts, self.generator = target, starts, generator
-        objective = self.objective = target.objective
-        self.mixture, self.tasks = Mixture(target, objective.tasks, untied=False), objective.tasks
-        self.finalists = min(starts, max(3, 200_000 // len(self.tasks)))
+        self.target = target
+        self.starts = starts
+        self.generator = generator
+        self.objective = objective = target.objective
+        self.tasks = objective.tasks
+        self.mixture = Mixture(target, self.tasks, untied=False)
+        self.finalists = min(starts, max(_LEAST_FINALISTS, _POLISH_BUDGET // len(self.tasks)))
         # The beam narrows for large models, whose least-squares steps cost more.
         work = self.mixture.count**2 * objective.free[0].size * objective.size**2
-        self.width = starts * min(25, 2 * 10**7 // work)
+        self.width = starts * min(_BEAM_PER_START, _BEAM_BUDGET // work)
         self.costly = self._many(self.tasks) or not self.width
         #: Every optimum reached, best first, and the best value of each round.
         self.optima: list[Optimum] = []
@@ -32,45 +61,57 @@ class Search:
 
     @property
     def agreeing(self) -> int:
-        return sum(value > self.optima[0].value - TIE for value in self.rounds)
+        return sum(value >= self.optima[0].value - TIE for value in self.rounds)
 
     @property
     def needed(self) -> int:
         """How many rounds must agree: more if other optima come close to the best."""
-        return 1 if self.costly or self.starts < 10 else 5 if self._close() else 3
+        if self.costly or self.starts < _STARTS_FOR_AGREEMENT:
+            return 1
+        close = any(TIE < self.optima[0].value - other.value < _CLOSE for other in self.optima)
+        return _AGREEING_IF_CLOSE if close else _AGREEING
 
     def run(self) -> None:
-        mixture, deep = self.mixture, max(map(len, self.objective.language)) > 1
-        plain = not (deep or self.target.precision or self.target.bound)  # then a clustering is already a fit
-        uneven = deep and bool(np.linalg.cond(self.tasks.grams.sum(axis=0)) > 100)
         for turn in range(1 + self.starts // 2):
-            clusterings = self._cluster(self.tasks)
-            # The best grammar may come from any clustering that is nearly the best.
-            i = 0 if plain else turn % int(sum(clusterings.values > clusterings.values[0] - 10))
-            libraries = self._match(clusterings.take(i), wide=turn % 3 == 0, soften=uneven and turn % 3 != 1)
-            if plain or self.costly:
-                self.rounds.append(max(self._polish(self._place(a)) for a in libraries[: self.finalists]))
-            else:
-                population = mixture.climb(mixture.place(libraries[: 3 * self.finalists]))
-                elite = evolve(mixture, population, self.starts, self.generator)
-                count = min(len(elite.values), 1 + self.finalists // 4)
-                self.rounds.append(max(self._polish(elite.take(i)) for i in range(count)))
+            self.rounds.append(max(map(self._polish, self._round(turn))))
             # A program with hardly a task leaves the modules free to fit noise, in many ways.
-            sparse = self.objective.unpack(self.optima[0].x)[0].min() * len(self.tasks) < 1.5
-            if self.agreeing >= self.needed and not (sparse and self.needed > 3):
+            weights, _, _ = self.objective.unpack(self.optima[0].x)
+            sparse = weights.min() * len(self.tasks) < _HARDLY_A_TASK
+            if self.agreeing >= self.needed and not (sparse and self.needed > _AGREEING):
                 break
         if self.optima[0].at_bound:
             self._try_from_outside()
-        if deep:  # evolution keeps one optimum of each value, so the rivals come from a last matching
-            best = self._place(self.objective.unpack(self.optima[0].x)[1])
-            for modules in self._match(best, wide=False, soften=False)[: self.finalists]:
-                self._polish(self._place(modules))
+        if composes(self.objective.language):
+            self._find_rivals()
+
+    def _round(self, turn: int) -> Iterator[Population]:
+        """Yield the candidates of one round that are worth finishing. Rounds vary in how they match."""
+        deep = composes(self.objective.language)
+        plain = not (deep or self.target.precision or self.target.bound)  # then a clustering is already a fit
+        uneven = deep and bool(np.linalg.cond(self.tasks.grams.sum(axis=0)) > _UNEVEN)
+        clusterings = self._cluster(self.tasks)
+        # The best grammar may come from any clustering that is nearly the best.
+        nearly_best = int(sum(clusterings.values >= clusterings.values[0] - _NEARLY_BEST))
+        clusters = clusterings.take(0 if plain else turn % nearly_best)
+        libraries = self._match(clusters, wide=turn % 3 == 0, soften=uneven and turn % 3 != 1)
+        if plain or self.costly:
+            yield from map(self._place, libraries[: self.finalists])
+        else:
+            population = self.mixture.climb(self.mixture.place(libraries[: 3 * self.finalists]))
+            elite = evolve(self.mixture, population, self.starts, self.generator)
+            yield from map(elite.take, range(min(len(elite.values), 1 + self.finalists // 4)))
+
+    def _find_rivals(self) -> None:
+        """Evolution keeps one optimum of each value, so those that tie come from a last matching."""
+        _, best, _ = self.objective.unpack(self.optima[0].x)
+        for modules in self._match(self._place(best), wide=False, soften=False)[: self.finalists]:
+            self._polish(self._place(modules))
 
     def _try_from_outside(self) -> None:
         """Climb from the best fit that ignores the bound, whose basin EM's clipping may rank too low."""
         target = copy(self.target)
         target.bound = None
-        outside = Search(target, min(self.starts, 5), self.generator)
+        outside = Search(target, min(self.starts, _STARTS_OUTSIDE), self.generator)
         outside.run()
         best = self.optima[0].value
         optimum = self.target.maximise(outside.optima[0].x, rival=best)
@@ -78,22 +119,22 @@ class Search:
             self.optima.insert(0, optimum)
             self.rounds.append(optimum.value)
 
-    def _close(self) -> bool:
-        return any(TIE < self.optima[0].value - other.value < 2 for other in self.optima)
-
     def _many(self, tasks: Tasks) -> bool:
         return len(tasks) > 2 * _SAMPLE_PER_PROGRAM * self.mixture.count
 
     def _cluster(self, tasks: Tasks) -> Population:
-        mixture, starts, generator = Mixture(self.target, tasks, untied=True), self.starts, self.generator
+        mixture = Mixture(self.target, tasks, untied=True)
+        starts = self.starts
+        generator = self.generator
         if not self._many(tasks):
+            at_most(starts * mixture.count * len(tasks), MOST_SHARES, "starts times programs times tasks")
             return evolve(mixture, seeds(mixture, starts, generator), starts, generator)
         sample = tasks[generator.choice(len(tasks), _SAMPLE_PER_PROGRAM * mixture.count, replace=False)]
         rough = mixture.climb(mixture.place(self._cluster(sample).modules[:1]))
         return evolve(mixture, rough, starts // 4, generator)  # the sample may miss a rare program
 
     def _match(self, clusters: Population, wide: bool, soften: bool) -> Array:
-        width = max(self.finalists, self.width // (1 if wide else 4))
+        width = max(self.finalists, self.width if wide else self.width // _NARROWING)
         return candidate_libraries(self.mixture, clusters, width, self.generator, soften)
 
     def _place(self, modules: Array) -> Population:
