@@ -43,6 +43,7 @@ parts:
       - file: book/guide/your-facts
       - file: book/guide/benchmark
       - file: book/guide/contributing
+      - file: book/guide/limits
       - file: book/guide/performance
   - caption: Reference
     chapters:
