@@ -98,35 +98,38 @@ class _Translation:
         self.exponentials = [_Exponential(sp.S.Zero, sp.S.One, sp.true)]
 
     def solve(self, claims: list[Any], limit: int) -> tuple[Any, dict[Any, Any] | None]:
-        """Try two solvers, since each is quick where the other is slow. Only the first knows integers."""
+        """Try two solvers, since each is quick where the other is slow. Only the second knows integers."""
+        nonlinear = z3.Tactic("qfnra-nlsat", ctx=self.context).solver()
+        nonlinear.set("rlimit", limit)
+        nonlinear.add(*claims)
+        outcome = nonlinear.check()
+        if outcome == z3.unsat:
+            return outcome, None
+        if outcome == z3.sat:
+            model = nonlinear.model()
+            if all(z3.is_true(model.eval(z3.IsInt(atom), True)) for atom, _ in self.integers):
+                return outcome, self._values(model, [])
         general = z3.SimpleSolver(ctx=self.context)
+        general.set("rlimit", limit // 4)  # its units cost more
         general.set("arith.nl.nra", False)  # that procedure can run for minutes without counting its work
         general.add(z3.substitute(z3.And(*claims), *self.integers))
-        nonlinear = z3.Tactic("qfnra-nlsat", ctx=self.context).solver()
-        nonlinear.add(*claims)
-        for solver in (general, nonlinear):
-            solver.set("rlimit", limit)
-            outcome = solver.check()
-            if outcome == z3.unsat:
-                return outcome, None
-            if outcome == z3.sat and (solver is general or not self.integers):
-                return outcome, self._values(solver.model())
-        return z3.unknown, None
+        outcome = general.check()
+        return outcome, self._values(general.model(), self.integers) if outcome == z3.sat else None
 
-    def _values(self, model: Any) -> dict[Any, Any]:
+    def _values(self, model: Any, integers: list[tuple[Any, Any]]) -> dict[Any, Any]:
         values = {}
         for symbol, term in self.terms.items():
             if symbol.is_Symbol:
-                value = model.eval(z3.substitute(term, *self.integers), model_completion=True)
+                value = model.eval(z3.substitute(term, *integers), model_completion=True)
                 value = value.approx(30) if z3.is_algebraic_value(value) else value
                 values[symbol] = sp.Rational(value.as_fraction())
         return values
 
     def condition(self, e: Any) -> Any:
-        if e in (sp.true, sp.false):
+        if e is sp.true or e is sp.false:
             return z3.BoolVal(bool(e), self.context)
         if type(e) in _RELATIONS:
-            if e.lhs.is_integer and e.rhs.is_integer and e.lhs.is_polynomial() and e.rhs.is_polynomial():
+            if _is_whole(e.lhs) and _is_whole(e.rhs):
                 gap = self.term(e.lhs) - self.term(e.rhs)
                 self.laws.append(z3.Or(gap <= -1, gap == 0, gap >= 1))
             return _RELATIONS[type(e)](self.term(e.lhs), self.term(e.rhs))
@@ -306,6 +309,13 @@ class _Translation:
                     total = term(a.power) + term(b.power)
                     law = self._same_order(total, term(c.power), term(a.value) * term(b.value), term(c.value))
                     yield self._guarded([a, b, c], law)
+
+
+def _is_whole(e: Any) -> bool:
+    """Whether this is a polynomial in integers."""
+    if e.is_Add or e.is_Mul or (e.is_Pow and e.exp.is_Integer and e.exp > 0):
+        return all(map(_is_whole, e.args))
+    return bool(e.is_Integer or (e.is_Symbol and e.is_integer))
 
 
 def _power(x: Any, count: int) -> Any:
