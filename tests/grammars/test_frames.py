@@ -1,6 +1,8 @@
 """DataFrames whose labels disagree are aligned or refused by name, and never read by position."""
 
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -136,3 +138,9 @@ def test_weights_must_be_in_the_order_of_the_language(index):
     assert g.Grammar([(1,), (1, 2)], weights, TRUTH.modules).weights.tolist() == [0.4, 0.6]
     with pytest.raises(ValueError, match="not in the order of the language"):
         g.Grammar([(1,), (1, 2)], weights[::-1], TRUTH.modules)
+
+
+def test_the_models_do_not_need_pandas():
+    script = "import sys; sys.modules['pandas'] = None; from proofbook import facts, grammars; "
+    script += "print(grammars.reduce_tasks([[[1], [2]]], [[2, 4]]).estimates.round(9).item())"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "2.0"

@@ -276,6 +276,29 @@ def test_a_sigma_far_below_the_noise_still_finds_the_clusters(kind):
     assert tiny == pytest.approx(small, abs=1e-5)
 
 
+def test_a_prior_may_shrink_the_modules_to_nothing():
+    found = fitted("pairs", 1, 1, prior=g.Prior(scale=1e-29))
+    assert found.grammar.modules == pytest.approx(0 * MODULES)
+    assert found.hardness.gamma_comp == pytest.approx(0)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(("length", "unit"), [(50, 1e10), (8, 1e28)])
+def test_a_search_whose_products_all_overflow_says_so(length, unit):
+    truth = uniform([(1,), (1,) * length], [[[1.01]]])
+    _, inputs, outputs = truth.sample(30, 6, 0.1, rng=0)
+    with pytest.raises(ValueError, match=r"products of modules .* too large"):
+        g.fit(truth.language, g.reduce_tasks(inputs, unit * outputs), starts=2)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_search_survives_candidates_that_overflow():
+    # The short program given the long one's operator, 2e5, would overflow when its 50th power is squared.
+    truth = uniform([(1,), (1,) * 50], [[[1.28]]])
+    found = g.fit(truth.language, g.sample_tasks(truth, 30, 6, 0.1, rng=0)[0], starts=2)
+    assert found.grammar.modules.item() == pytest.approx(1.28)
+
+
 def test_rounding_does_not_choose_the_program():
     far = g.reduce_tasks(*raw(SINGLES, 1, 1e30))
     with pytest.raises(ValueError, match="rounding hides which is nearest"):

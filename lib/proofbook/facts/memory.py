@@ -35,7 +35,8 @@ class CollisionError(ValueError):
         self, message: str, pairs: Iterable[tuple[int, int]] = (), suggested_dim: int | None = None
     ) -> None:
         super().__init__(message)
-        self.pairs, self.suggested_dim = list(pairs), suggested_dim
+        self.pairs = list(pairs)
+        self.suggested_dim = suggested_dim
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -113,7 +113,9 @@ def approaches(directions: Array, norms: Array, reach: float) -> Iterator[tuple[
         least = (norms.min() - reach) / norms.max() - _COSINE_ROUNDING
     for rows, cosines in cosine_blocks(directions):
         i, j = np.divmod(np.flatnonzero(cosines > least), cosines.shape[1])
-        i, j = i[i < j], j[i < j]
+        upper = i < j
+        i = i[upper]
+        j = j[upper]
         for tents, codes in ((i + rows.start, j + rows.start), (j + rows.start, i + rows.start)):
             offsets = cosines[i, j] * norms[codes] - norms[tents]
             near = offsets > -reach

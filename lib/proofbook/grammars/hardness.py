@@ -1,12 +1,14 @@
 """The labels that say how hard a grammar is to learn (chapter C)."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
 from .._inputs import EPSILON, Array
-from .._limits import at_most, in_range
+from .._limits import at_most, in_range, out_of_range
 from .programs import (
     Language,
     anchors_of,
@@ -56,19 +58,24 @@ def require_labellable(language: Language, shape: tuple[int, ...]) -> None:
     at_most(comparisons, MOST_COMPARISONS, "entries to compare between pairs of modules and of programs")
 
 
-def hardness_of(language: Language, weights: Array, modules: Array) -> Hardness:
+@contextmanager
+def _underflows(what: str) -> Iterator[list[str]]:
+    """Refuse an overflow within, and list the underflows, which do no harm unless a label comes out as 0."""
+    seen: list[str] = []
+    with in_range(what), np.errstate(under="call", call=lambda kind, _: seen.append(kind)):
+        yield seen
+
+
+def hardness_of(language: Language, weights: Array, modules: Array, *, fitted: bool = False) -> Hardness:
+    """A label that underflows is an error, unless the modules are ``fitted``: a prior may shrink one to 0."""
     require_labellable(language, modules.shape)
-    underflows: list[str] = []
-    with (
-        in_range("the hardness labels"),
-        np.errstate(under="call", call=lambda kind, _: underflows.append(kind)),
-    ):
+    with _underflows("the hardness labels") as underflows:
         delta_ctx = _least_off_diagonal(_substitutions(language, weights, modules))
         lambda_lin = _least_squared_stretch(language, weights, modules)
         sizes = operators_of(language, abs(modules))
         squared_gap = _least_off_diagonal(_squared_gaps(language, operators_of(language, modules), sizes))
-        if underflows and min(delta_ctx, lambda_lin, squared_gap) < _LEAST_NORMAL:
-            raise FloatingPointError  # a label that underflowed must not pass for a true 0
+    if underflows and not fitted and min(delta_ctx, lambda_lin, squared_gap) < _LEAST_NORMAL:
+        raise out_of_range("the hardness labels")
     return Hardness(
         k_eff=len(language) - 1,
         delta_ctx=delta_ctx,
@@ -79,10 +86,13 @@ def hardness_of(language: Language, weights: Array, modules: Array) -> Hardness:
     )
 
 
-@in_range("delta_ctx", underflow=True)
 def substitution_of(language: Language, weights: Array, modules: Array, a: int, b: int) -> float:
     """Return eq. 5 for one pair of symbols."""
-    return float(_substitutions(language, weights, modules, [a - 1, b - 1])[0, 1])
+    with _underflows("delta_ctx") as underflows:
+        value = float(_substitutions(language, weights, modules, [a - 1, b - 1])[0, 1])
+    if underflows and a != b and value < _LEAST_NORMAL:
+        raise out_of_range("delta_ctx")
+    return value
 
 
 def _substitutions(

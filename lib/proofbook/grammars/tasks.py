@@ -101,7 +101,8 @@ def reduce_tasks(inputs: Any, outputs: Any) -> Tasks:
             )
     require_same_rows(inputs=inputs, outputs=outputs)
     try:
-        m, other = len(inputs), len(outputs)
+        m = len(inputs)
+        other = len(outputs)
     except TypeError:
         raise ValueError("inputs and outputs must each be a list or an array, with an entry a task") from None
     if m != other or not m:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._inputs import TINY, Array, Seed, whole
 from ..grammar import Grammar
+from ..hardness import hardness_of
 from ..likelihood import full_log_likelihood, log_likelihood, responsibilities
 from ..programs import as_language, jacobian_of
 from ..symmetry import best_relabelling
@@ -60,7 +61,7 @@ def fit(
     A ``FitWarning`` says when the searches disagree, when rival optima tie, when a module is undetermined,
     when a program is not needed, and when the fit did not converge.
 
-    The limits are 1,000 free parameters, 200 programs of up to 16 symbols, 1,000 ``starts``, 50 million pairs
+    The limits are 1,000 free parameters, 200 programs of up to 50 symbols, 1,000 ``starts``, 50 million pairs
     of a task and a program, and those of ``Grammar.hardness``. Each feature, the outputs, ``sigma``,
     ``bound`` and the prior's numbers must be between 1e-30 and 1e30 in size.
     """
@@ -82,7 +83,7 @@ def fit(
         log_likelihood=float(log_likelihood(grammar, tasks, noise).sum()),
         converged=best.converged,
         at_bound=best.at_bound,
-        hardness=grammar.hardness(),
+        hardness=hardness_of(language, grammar.weights, grammar.modules, fitted=True),
         standard_errors=_standard_errors(target, best),
         responsibilities=responsibilities(grammar, tasks, noise),
         rivals=_rivals(objective, search.optima),

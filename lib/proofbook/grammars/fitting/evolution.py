@@ -73,6 +73,8 @@ def _patience(elite: Population, starts: int, keep: int) -> float:
 def _fittest(population: Population, keep: int) -> Population:
     order = np.argsort(-population.values)
     distinct = np.diff(population.values[order], prepend=np.inf) < -TIE
+    if not distinct.any():
+        raise FloatingPointError("every candidate overflowed")
     return population.take(order[distinct][:keep])
 
 

@@ -11,7 +11,7 @@ from .optimum import LARGEST_SIZE
 
 MOST_COORDINATES = 1_000
 MOST_PROGRAMS = 200
-LONGEST_PROGRAM = 16
+LONGEST_PROGRAM = 50
 MOST_STARTS = 1_000
 #: The most responsibilities in one table: tasks times programs, and times starts where all climb at once.
 MOST_SHARES = 50_000_000

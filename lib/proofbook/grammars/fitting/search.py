@@ -6,7 +6,7 @@ from copy import copy
 import numpy as np
 
 from ..._inputs import Array
-from ..._limits import at_most
+from ..._limits import at_most, out_of_range
 from ..programs import composes
 from ..tasks import Tasks
 from .evolution import TIE, evolve, seeds
@@ -72,8 +72,18 @@ class Search:
         return _AGREEING_IF_CLOSE if close else _AGREEING
 
     def run(self) -> None:
+        """Search. A wild candidate may overflow in a long program, and then simply loses."""
+        try:
+            with np.errstate(all="ignore"):
+                self._run()
+        except (FloatingPointError, np.linalg.LinAlgError):
+            raise out_of_range("the products of modules as large as the tasks' operators") from None
+
+    def _run(self) -> None:
         for turn in range(1 + self.starts // 2):
             self.rounds.append(max(map(self._polish, self._round(turn))))
+            if not self.optima:
+                raise FloatingPointError("every candidate overflowed")
             # A program with hardly a task leaves the modules free to fit noise, in many ways.
             weights, _, _ = self.objective.unpack(self.optima[0].x)
             sparse = weights.min() * len(self.tasks) < _HARDLY_A_TASK
@@ -142,6 +152,8 @@ class Search:
 
     def _polish(self, one: Population) -> float:
         """Finish one candidate by Newton's method, and return the value that it reaches."""
+        if not np.isfinite(one.values):
+            return -np.inf
         x = self.objective.pack(one.weights, one.modules, float(one.sigmas))
         optimum = self.target.maximise(x, rival=self.optima[0].value if self.optima else -np.inf)
         self.optima = sorted([*self.optima, optimum], key=lambda optimum: -optimum.value)
