@@ -8,8 +8,10 @@ In reading order:
 - ``facts``: the second paper's decoder, its tents and its lazy class;
 - ``seeding`` and ``figures``: named random streams, and the book's plot style;
 - ``site``: the Sphinx extension that makes the ledger from the notebooks' evidence;
-- ``cli`` and ``commands``: the ``proofbook`` command;
-- ``_inputs``, ``_labels`` and ``_limits``: how the models read arrays and DataFrames, and what they refuse.
+- ``execution`` and ``printing``: running the notebooks, and printing the site as a PDF;
+- ``cli``, ``commands`` and ``_protocol``: the ``proofbook`` command, and the benchmark's defaults;
+- ``_inputs``, ``_labels`` and ``_limits``: how the models read arrays and DataFrames, and what they refuse;
+- ``_files``: writing a file whole or not at all.
 
 ``checks`` and ``proofs`` know neither paper. ``grammars`` and ``facts`` import neither them nor each other.
 """

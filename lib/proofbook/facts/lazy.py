@@ -47,7 +47,10 @@ def feature_covariance(decoder: Decoder, samples: int, rng: Seed, *, length: int
 
 @in_range("an eigenvalue plus zeta")
 def effective_dimension(eigenvalues: ArrayLike, zeta: ArrayLike) -> Array:
-    """Return ``sum(eigenvalues / (eigenvalues + zeta))`` for each positive ``zeta`` (eq. 77; chapter G)."""
+    """Return ``sum(eigenvalues / (eigenvalues + zeta))`` for each positive ``zeta`` (eq. 77; chapter G).
+
+    The number of zetas times that of eigenvalues is at most 200 million.
+    """
     spectrum = finite_array(eigenvalues, "eigenvalues", ("P",))
     require(spectrum, "eigenvalues", spectrum >= -NEGATIVE * spectrum.max(initial=0), "nonnegative")
     spectrum = np.maximum(spectrum, 0)

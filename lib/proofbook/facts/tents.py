@@ -36,7 +36,8 @@ _COSINE_ROUNDING = 1e-12
 def tent(t: ArrayLike, centre: ArrayLike, width: ArrayLike) -> Array:
     """Return ``max(0, 1 - abs(t - centre) / width)``, the tent of eq. 51. The arguments broadcast.
 
-    ``width`` is the half-width. Unlike a sum of three ReLUs, this form is exactly 0 on both sides.
+    ``width`` is the half-width. Unlike a sum of three ReLUs, this form is exactly 0 on both sides. The
+    result may hold 200 million numbers, as may those of ``localisers`` and ``crowded_codes``.
     """
     require_broadcast(t=t, centre=centre, width=width)
     with in_range("the distance from the centre"):

@@ -102,6 +102,7 @@ class Grammar:
         """Return the unweighted derivative of the operators in the modules (eq. 48).
 
         Its shape is ``(K d^2, r d^2)``: it takes ``H.ravel()`` to the change in ``operators.ravel()``.
+        It may hold 200 million numbers.
         """
         require_room("the Jacobian", len(self.language), self.modules[0].size, self.modules.size)
         require_few_slots(self.language)

@@ -14,7 +14,10 @@ _MOST_DEGREES = 1e15
 
 @in_range("the rate")
 def contraction_rate(k_eff: Any, r: Any, d: Any, m: Any, n: Any) -> Any:
-    """Return ``δ = sqrt((K_eff log m + r d² log(mn)) / m)`` (eq. 4). Arrays broadcast."""
+    """Return ``δ = sqrt((K_eff log m + r d² log(mn)) / m)`` (eq. 4).
+
+    Arrays broadcast, to at most 200 million values.
+    """
     require_broadcast(k_eff=k_eff, r=r, d=d, m=m, n=n)
     k_eff = at_least(k_eff, "k_eff", 0)
     r = at_least(r, "r", 1)
