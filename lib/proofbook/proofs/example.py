@@ -170,9 +170,7 @@ class Example:
         while claim.plain.op in ("implies", "and"):
             parts = claim.plain.args[claim.plain.op == "implies" :]
             claim = next(part for part in parts if not np.all(self._truth(part, place, lenient)))
-        at = "".join(
-            f"with {v} = {np.round(x, 6).tolist()}, " for v, x in place.items() if not isinstance(x, _Noise)
-        )
+        at = "".join(f"with {v} = {_brief(x)}, " for v, x in place.items() if not isinstance(x, _Noise))
         if claim.plain.op not in COMPARISONS or isinstance(claim.plain.args[0].sort, Shape):
             return f"{at}{claim} does not hold"
         left, right = (np.ravel(self._value(side, place)) for side in claim.plain.args)
@@ -293,7 +291,7 @@ class Example:
                 values = np.broadcast_to(
                     values, (len(noise.rows), *values.shape[values.ndim - 2 * isinstance(item.sort, Shape) :])
                 )
-                noise.slopes.append((values[1:] - values[0]).reshape(len(values) - 1, -1))
+                noise.slopes.append((values[1:] - values[0]).reshape(len(values) - 1, values[0].size))
                 return values[0] + np.tensordot(noise.nodes, values[1:] - values[0], 1)
         return self._operated(item, place)
 
@@ -456,3 +454,7 @@ def _key(item: Any) -> Any:
     if not isinstance(item, Term):
         return item.sort
     return declared(item) if item.op == "symbol" else item
+
+
+def _brief(value: Any) -> str:
+    return f"{value:.6g}" if np.ndim(value) == 0 else str(np.round(value, 6).tolist())

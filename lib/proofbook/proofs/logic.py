@@ -66,7 +66,9 @@ def _follows(knowledge: Knowledge, goal: Term) -> solver.Answer:
     # Z3 is far quicker without the facts that speak of other things, so the topic widens by stages.
     topics = [_atoms(target), _atoms(target).union(*subjects(local))]
     topics.append(topics[1].union(*(atoms for atoms in subjects(general) if atoms & topics[1])))
-    topics.append(topics[1].union(*subjects(general)))
+    topics.append(
+        topics[1].union(*subjects(general), *map(_atoms, map(lowering.condition, _evident([goal]))))
+    )
     choices = [tuple(fact for fact in everything if _atoms(fact) <= topic) for topic in topics]
     attempts = [(facts, solver.QUICK) for facts in choices] + [(facts, _EFFORT) for facts in choices[1::2]]
     for facts, effort in dict.fromkeys(attempts):

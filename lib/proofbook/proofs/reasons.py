@@ -108,10 +108,9 @@ class Result:
                     f"{key} is not a symbol of {self.claim or 'the calculation'}, which has {known}"
                 )
             if isinstance(key.sort, Shape) and isinstance(term(value).sort, Shape):
-                sizes = zip(key.sort, value.sort, strict=True)
-                values |= {
-                    old: new for old, new in sizes if old.op == "symbol" and old not in values and old != new
-                }
+                for old, new in zip(key.sort, value.sort, strict=True):  # sizes follow the matrices
+                    if old.op == "symbol":
+                        values.setdefault(old, new)
         put = Substitution(values)
         points = {
             item for item in subterms([*self.given, *self.show]) if item.op == "variable" and is_point(item)
