@@ -92,6 +92,14 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
+_TOTALS: dict[str, tuple[float, Callable[..., Any]]] = {
+    "sum": (0.0, _add),
+    "product": (1.0, np.multiply),
+    "inf": (np.inf, np.minimum),
+    "sup": (-np.inf, np.maximum),
+}
+
+
 @cache
 def _grid(dimension: int, coarse: bool) -> tuple[Any, Any]:
     """Nodes and weights for a standard normal mean: an even grid, which kinks and far tails do not defeat."""
@@ -155,7 +163,7 @@ class Example:
         return ", ".join(shown) or "the example"
 
     def failure(self, claim: Term, lenient: bool = True) -> str:
-        """Say where the formula is false, if it is. With ``lenient``, a near tie does not count against it."""
+        """Say where the formula is false, if it is. With ``lenient``, a near tie does not count."""
         try:
             with np.errstate(all="ignore"):
                 for place in self._places(variables(claim), {}):
@@ -257,7 +265,7 @@ class Example:
 
     def _compared(self, claim: Term, place: Place, lenient: bool, twice: bool) -> Any:
         left, right = (self._value(side, place) for side in claim.args)
-        if twice and not np.any(np.isfinite(left) | np.isinf(left)) or twice and np.all(np.isnan(right)):
+        if twice and (np.all(np.isnan(left)) or np.all(np.isnan(right))):
             raise Unevaluable(f"a side of {claim} is not a number")
         size = np.abs(left) + np.abs(right)
         allowance = _TIE * np.where(np.isfinite(size), size, 0)
@@ -305,8 +313,7 @@ class Example:
         if item.op in ("sum", "product", "inf", "sup"):
             variable, low, high, where, body = item.args
             places = (place | {variable: x} for x in self._range(variable, low, high, place, whole=True))
-            start = {"sum": 0.0, "product": 1.0, "inf": np.inf, "sup": -np.inf}[item.op]
-            join = {"sum": _add, "product": np.multiply, "inf": np.minimum, "sup": np.maximum}[item.op]
+            start, join = _TOTALS[item.op]
             total = np.full(
                 [int(self._value(side, {})) for side in item.sort] if isinstance(item.sort, Shape) else [],
                 start,

@@ -73,11 +73,8 @@ def matrix(name: str, rows: Any, columns: Any, *parameters: Term, symmetric: boo
 
 
 def _variable(name: str, sort: Any, low: Any = None, high: Any = None) -> Term:
-    ends = (
-        UNBOUNDED if end is None else require_sort(term(end), sort, f"an end of {name}")
-        for end in (low, high)
-    )
-    return Term("variable", (), sort, Variable(name, *ends))
+    low, high = (UNBOUNDED if end is None else require_sort(term(end), sort, name) for end in (low, high))
+    return Term("variable", (), sort, Variable(name, low, high))
 
 
 def index(name: str, low: Any, high: Any = None) -> Term:
@@ -86,7 +83,7 @@ def index(name: str, low: Any, high: Any = None) -> Term:
 
 
 def variable(name: str, low: Any = None, high: Any = None, *, size: tuple[Any, Any] | None = None) -> Term:
-    """A real variable on a closed range, or a variable matrix of this size. A formula speaks of all values."""
+    """A real variable on a closed range, or a variable matrix of this size, read as for all."""
     return _variable(name, "real" if size is None else shape(*size), low, high)
 
 

@@ -1,7 +1,7 @@
 """Terms as the solver reads them: polynomials in atoms, in the normal forms of linearity and of words.
 
 A term and its lowered form are equal wherever the term is defined, which ``obligations`` sees to. Linearity
-may split a mean into pieces that have none. That is harmless: a mean extends to a linear map on all functions.
+may split a mean into pieces that have none. That is harmless: a mean extends linearly to all functions.
 """
 
 from collections.abc import Callable, Iterator
@@ -115,7 +115,7 @@ def _power(base: Any, exponent: Any) -> Any:
     if (
         base.is_Rational
         and exponent.is_Rational
-        and (base < 0 and exponent.q > 1 or base == 0 and exponent < 0)
+        and ((base < 0 and exponent.q > 1) or (base == 0 and exponent < 0))
     ):
         return sp.S.Zero
     return base**exponent if exponent.is_Rational or exponent.is_integer else sp.exp(exponent * _log(base))

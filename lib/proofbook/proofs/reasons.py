@@ -207,7 +207,7 @@ def instance(claim: Term, values: Mapping[Term, Any]) -> Reason:
 
 
 def rewrite(*equations: Term) -> Rule:
-    """Put each equation's right side for its left side in the line, even under a sum or mean, and show that."""
+    """Put each equation's right side for its left side in the line, even under a mean, and show that."""
     if not equations or not all(formula(equation).plain.op == "eq" for equation in equations):
         raise TypeError("rewrite takes equations, such as Eq(a, b)")
 

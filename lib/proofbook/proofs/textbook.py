@@ -1,4 +1,4 @@
-"""The theorems that a script may use without proof. Each is in any textbook, and none is particular to a paper.
+"""The theorems that a script may use without proof. Each is in any textbook; none comes from a paper.
 
 An entry maps terms to what it needs and what it gives. All that it gives must still be shown to be defined.
 """
@@ -108,7 +108,8 @@ def _opened(binder: Term, *kinds: str) -> _Opened:
 
 @_entry(
     "monotonicity",
-    r"If $f\le g$ at every index or point, then $\sum f\le\sum g$, and likewise for a mean or an integral. If $f=g$ throughout, the totals are equal.",
+    r"If $f\le g$ at every index or point, then $\sum f\le\sum g$, and likewise for a mean or an integral. "
+    r"If $f=g$ throughout, the totals are equal.",
 )
 def monotone(over: Over, pointwise: Term) -> Use:
     """Sum or average both sides of a comparison."""
@@ -121,7 +122,8 @@ def monotone(over: Over, pointwise: Term) -> Use:
 
 @_entry(
     "Cauchy–Schwarz",
-    r"$(\sum fg)^2\le\sum f^2\sum g^2$, and likewise for a mean or an integral. For vectors and matrices, $|\langle A,B\rangle|\le\|A\|\,\|B\|$.",
+    r"$(\sum fg)^2\le\sum f^2\sum g^2$, and likewise for a mean or an integral. For vectors and matrices, "
+    r"$|\langle A,B\rangle|\le\|A\|\,\|B\|$.",
 )
 def cauchy_schwarz(first: Any, second: Any, over: Over | None = None) -> Use:
     """For two terms under a sum or mean or, without ``over``, for two vectors or matrices."""
@@ -135,7 +137,8 @@ def cauchy_schwarz(first: Any, second: Any, over: Over | None = None) -> Use:
 
 @_entry(
     "the triangle inequality",
-    r"$\|A+B\|\le\|A\|+\|B\|$ in the Frobenius and operator norms, and $\|\sum A\|\le\sum\|A\|$ for a sum, a mean or an integral of numbers or matrices.",
+    r"$\|A+B\|\le\|A\|+\|B\|$ in the Frobenius and operator norms, and $\|\sum A\|\le\sum\|A\|$ for a sum, "
+    r"a mean or an integral of numbers or matrices.",
 )
 def triangle(first: Any, second: Any = None, *, over: Over | None = None) -> Use:
     """For two matrices, or for one term under a sum or mean."""
@@ -157,7 +160,8 @@ def dominated(space: Measure, value: Any, bound: Any) -> Use:
 
 @_entry(
     "exchange of sums",
-    r"Two finite sums can be exchanged. So can two means or integrals, if the iterated integral of $|f|$ is finite (Fubini and Tonelli).",
+    r"Two finite sums can be exchanged. So can two means or integrals, if the iterated integral of $|f|$ "
+    r"is finite (Fubini and Tonelli).",
 )
 def exchange(outer: Term | Measure, inner: Term | Measure, body: Any) -> Use:
     """Exchange two sums, or two means. A sum moves out of a mean by itself."""
@@ -187,7 +191,8 @@ def one_term(total: Term, place: Any) -> Use:
 
 @_entry(
     "the last term",
-    r"An empty sum is 0 and an empty product is 1. Otherwise $\sum_{i=a}^bf_i=\sum_{i=a}^{b-1}f_i+f_b$, and likewise for a product.",
+    r"An empty sum is 0 and an empty product is 1. Otherwise $\sum_{i=a}^bf_i=\sum_{i=a}^{b-1}f_i+f_b$, "
+    r"and likewise for a product.",
 )
 def last_term(total: Term) -> Use:
     """Split the last term from a sum or product, as an induction needs."""
@@ -229,7 +234,8 @@ def witness(extremum: Term, point: Any) -> Use:
 
 @_entry(
     "a uniform bound",
-    r"A lower bound on all the values is one on their infimum, and an upper bound is one on their supremum. An infimum over nothing is $+\infty$, and a supremum $-\infty$.",
+    r"A lower bound on all the values is one on their infimum, and an upper bound is one on their "
+    r"supremum. An infimum over nothing is $+\infty$, and a supremum $-\infty$.",
 )
 def uniform_bound(extremum: Term, bound: Any) -> Use:
     """Bound an infimum from below, or a supremum from above. The bound may be another of them."""
@@ -249,7 +255,8 @@ def between_reals(extremum: Term, low: Any, high: Any) -> Use:
 
 @_entry(
     "the Rayleigh quotient",
-    r"For square $M$, $\lambda_{\min}(M)\,\|X\|^2\le\langle X,MX\rangle\le\lambda_{\max}(M)\,\|X\|^2$. Here $\lambda_{\min}$ and $\lambda_{\max}$ are the extremes of $x^\top Mx$ over unit vectors.",
+    r"For square $M$, $\lambda_{\min}(M)\,\|X\|^2\le\langle X,MX\rangle\le\lambda_{\max}(M)\,\|X\|^2$. "
+    r"Here $\lambda_{\min}$ and $\lambda_{\max}$ are the extremes of $x^\top Mx$ over unit vectors.",
 )
 def rayleigh(square: Term, value: Term) -> Use:
     """Bound a quadratic form by the extreme eigenvalues."""
@@ -267,7 +274,8 @@ def definite(square: Term) -> Use:
 
 @_entry(
     "the operator norm",
-    r"$0\le\|A\|_{\rm op}=\|A^\top\|_{\rm op}\le\|A\|$. The Frobenius norm of $AB$ is at most $\|A\|_{\rm op}\|B\|$ and at most $\|A\|\,\|B\|_{\rm op}$, and $\|AB\|_{\rm op}\le\|A\|_{\rm op}\|B\|_{\rm op}$.",
+    r"$0\le\|A\|_{\rm op}=\|A^\top\|_{\rm op}\le\|A\|$. The Frobenius norm of $AB$ is at most $\|A\|_{\rm "
+    r"op}\|B\|$ and at most $\|A\|\,\|B\|_{\rm op}$, and $\|AB\|_{\rm op}\le\|A\|_{\rm op}\|B\|_{\rm op}$.",
 )
 def operator_norm(left: Term, right: Term | None = None) -> Use:
     """The basic facts on the operator norm of one matrix, or on the norms of a product of two."""
@@ -290,7 +298,9 @@ def operator_norm(left: Term, right: Term | None = None) -> Use:
 
 @_entry(
     "the Kronecker product",
-    r"$(A\otimes B)^{-1}=A^{-1}\otimes B^{-1}$, and $\langle\operatorname{vec}Y,(A\otimes B)\operatorname{vec}X\rangle=\langle Y,BXA^\top\rangle$. A product of symmetric positive definite matrices is positive definite.",
+    r"$(A\otimes B)^{-1}=A^{-1}\otimes B^{-1}$, and $\langle\operatorname{vec}Y,(A\otimes "
+    r"B)\operatorname{vec}X\rangle=\langle Y,BXA^\top\rangle$. A product of symmetric positive definite "
+    r"matrices is positive definite.",
 )
 def kronecker(left: Term, right: Term, first: Term | None = None, second: Term | None = None) -> Use:
     """The inverse and the definiteness of a Kronecker product or, given two matrices, its bilinear form."""
@@ -306,7 +316,9 @@ def kronecker(left: Term, right: Term, first: Term | None = None, second: Term |
 
 @_entry(
     "coordinates",
-    r"The columns $e_i$ of the identity are orthonormal, and $\langle x,y\rangle=\sum_i\langle e_i,x\rangle\langle e_i,y\rangle$. For matrices, $\langle X,Y\rangle=\sum_i\langle X^\top e_i,Y^\top e_i\rangle$.",
+    r"The columns $e_i$ of the identity are orthonormal, and $\langle x,y\rangle=\sum_i\langle "
+    r"e_i,x\rangle\langle e_i,y\rangle$. For matrices, $\langle X,Y\rangle=\sum_i\langle X^\top e_i,Y^\top "
+    r"e_i\rangle$.",
 )
 def coordinates(first: Term, second: Term, over: Term | None = None) -> Use:
     """The inner product of two unit vectors or, with an index from 1 to the number of rows, of any two."""
@@ -345,7 +357,8 @@ def _normal(law: Term) -> _Normal:
 
 @_entry(
     "linear forms of normals",
-    r"If $X\sim N(\mu,\Sigma)$, then $AX+b\sim N(A\mu+b,A\Sigma A^\top)$. In particular $\langle a,X\rangle\sim N(\langle a,\mu\rangle,\langle a,\Sigma a\rangle)$. A variance may be 0.",
+    r"If $X\sim N(\mu,\Sigma)$, then $AX+b\sim N(A\mu+b,A\Sigma A^\top)$. In particular $\langle "
+    r"a,X\rangle\sim N(\langle a,\mu\rangle,\langle a,\Sigma a\rangle)$. A variance may be 0.",
 )
 def linear_form(law: Term, factor: Any, shift: Any = None) -> Use:
     """The law of ``factor * X + shift`` or, if ``factor`` is a vector like ``X``, of their inner product."""
@@ -364,7 +377,8 @@ def linear_form(law: Term, factor: Any, shift: Any = None) -> Use:
 
 @_entry(
     "the normal tail",
-    r"If $X\sim N(\mu,s^2)$ with $s^2\le v$, and $t>0$ and $v>0$, then $\mathbb P(X-\mu\ge t)\le\frac12e^{-t^2/2v}$, and likewise below the mean.",
+    r"If $X\sim N(\mu,s^2)$ with $s^2\le v$, and $t>0$ and $v>0$, then $\mathbb P(X-\mu\ge "
+    r"t)\le\frac12e^{-t^2/2v}$, and likewise below the mean.",
 )
 def normal_tail(law: Term, distance: Any, variance: Any = None) -> Use:
     """Bound both tails at this distance from the mean. ``variance`` may be any bound on the true one."""
@@ -386,7 +400,9 @@ def _require_constant(space: Measure, *items: Term) -> None:
 
 @_entry(
     "normal moments",
-    r"If $X\sim N(\mu,v)$, then $\mathbb E\,X^ke^{aX}=e^{a\mu+a^2v/2}M_k$, where $M_0=1$ and $M_{k+1}=(\mu+av)M_k+kvM_{k-1}$. A vector $X\sim N(\mu,\Sigma)$ has $\mathbb E\langle X,AX\rangle=\langle\mu,A\mu\rangle+\operatorname{tr}A\Sigma$.",
+    r"If $X\sim N(\mu,v)$, then $\mathbb E\,X^ke^{aX}=e^{a\mu+a^2v/2}M_k$, where $M_0=1$ and "
+    r"$M_{k+1}=(\mu+av)M_k+kvM_{k-1}$. A vector $X\sim N(\mu,\Sigma)$ has $\mathbb E\langle "
+    r"X,AX\rangle=\langle\mu,A\mu\rangle+\operatorname{tr}A\Sigma$.",
 )
 def normal_moments(law: Term, body: Any) -> Use:
     """The mean of a polynomial in ``X`` and its exponentials. For a vector, ``body`` is the matrix ``A``."""
@@ -457,7 +473,9 @@ def chi_squared(law: Term, tilt: Any) -> Use:
 
 @_entry(
     "independence",
-    r"If the $X_i$ are independent and each $g_i(X_i)$ is integrable, then $\mathbb E\prod g_i(X_i)=\prod\mathbb E\,g_i(X_i)$, and $\mathbb E\,g_i(X_i)g_j(X_j)=\mathbb E\,g_i(X_i)\;\mathbb E\,g_j(X_j)$ for $i\ne j$.",
+    r"If the $X_i$ are independent and each $g_i(X_i)$ is integrable, then $\mathbb E\prod "
+    r"g_i(X_i)=\prod\mathbb E\,g_i(X_i)$, and $\mathbb E\,g_i(X_i)g_j(X_j)=\mathbb E\,g_i(X_i)\;\mathbb "
+    r"E\,g_j(X_j)$ for $i\ne j$.",
 )
 def factorise(independence: Term, body: Term, other: Term | None = None) -> Use:
     """The mean of the product of ``body`` over the index or, given a second index, of two of its factors."""
@@ -478,10 +496,11 @@ def factorise(independence: Term, body: Term, other: Term | None = None) -> Use:
 
 @_entry(
     "conditioning",
-    r"If $X$ and $Y$ are independent and $\mathbb E\,g(x,Y)\le c$ for every $x$, then $\mathbb E\,g(X,Y)\le c$. The same holds with $\ge$ and with $=$.",
+    r"If $X$ and $Y$ are independent and $\mathbb E\,g(x,Y)\le c$ for every $x$, then $\mathbb "
+    r"E\,g(X,Y)\le c$. The same holds with $\ge$ and with $=$.",
 )
 def freeze(independence: Term, other: Term, frozen: Term, bound: Term) -> Use:
-    """``bound`` is about a mean over ``X[other]``, for each value of the variable ``frozen``. Put ``X`` for it."""
+    """``bound`` is on a mean over ``X[other]``, for all values of ``frozen``. Put ``X`` for that."""
     space, over, value = _independent(independence)
     mean, limit = formula(bound).plain.args
     if (

@@ -73,8 +73,8 @@ def implies(facts: Sequence[Any], goal: Any, effort: int = THOROUGH) -> Answer:
     model = None
     for limit in sorted({min(QUICK, effort), effort}):
         known = [*claims, *problem.laws]
-        for depth, laws in enumerate((list, problem.order_laws, problem.product_laws)):
-            known += (layer := list(laws()))
+        for depth, laws in enumerate((iter(()), problem.order_laws(), problem.product_laws())):
+            known += (layer := list(laws))
             if depth and not layer:
                 continue
             outcome, found = problem.solve(known, limit)
