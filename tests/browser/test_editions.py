@@ -1,12 +1,14 @@
 """The book as a PDF, and without Part II."""
 
 import json
+from base64 import b64decode
 
 import pytest
 from pypdf import PdfReader
 
 from proofbook.cli import main
 from proofbook.printing import chromium, print_site
+from proofbook.site.pages import read_page
 
 pytestmark = pytest.mark.browser
 
@@ -21,6 +23,10 @@ def test_the_pdf_has_every_chapter_with_bookmarks_and_figures(site, tmp_path):
         page = reader.pages[reader.get_destination_page_number(mark)]
         assert len(page.images) > 0
         assert "\\(" not in page.extract_text()
+    singular = reader.get_destination_page_number(chapters[5])
+    text = " ".join(page.extract_text() for page in reader.pages[singular : singular + 4])
+    assert "wrong=" in text  # the code
+    assert "Refuted near miss" in text  # what the site folds
     links = [link.get_object() for page in reader.pages for link in page.annotations or []]
     assert sum("/Dest" in link for link in links) > 118
     assert not [
@@ -41,9 +47,17 @@ def test_one_setting_leaves_out_part_two(tmp_path):
     assert {claim["id"].split("-")[0] for claim in json.loads((site / "claims.json").read_bytes())} == {
         "grammars"
     }
+    pictures = {
+        b64decode(output.data["image/png"])
+        for notebook in (tmp_path / "book/facts").glob("*.ipynb")
+        for cell in read_page(notebook).cells
+        for output in cell.get("outputs", [])
+        if "image/png" in output.get("data", {})
+    }
+    assert pictures.isdisjoint(path.read_bytes() for path in site.rglob("*.png"))
     for path in site.rglob("*"):
         assert "facts" not in path.relative_to(site).as_posix()
-        if path.suffix in (".html", ".md", ".ipynb", ".json") or path.name == "searchindex.js":
+        if path.suffix in (".html", ".md", ".ipynb", ".json") or path.name in ("searchindex.js", "boxes.js"):
             text = path.read_text(encoding="utf-8").lower()
             assert not [word for word in ("localisab", "localizab", "implant", "facts-e") if word in text], (
                 path

@@ -7,6 +7,9 @@ from playwright.sync_api import expect
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=30_000)
+on_both_devices = pytest.mark.parametrize(
+    ("origin", "phone"), [("http", False), ("file", True)], indirect=["origin"]
+)
 ROWS = ".proofbook-ledger tbody tr:visible"
 
 
@@ -71,7 +74,7 @@ def test_search_puts_boxes_first(visit, origin):
     expect(page.locator(".proofbook-hits a")).to_have_attribute("href", re.compile("#assumption-a-2$"))
 
 
-@pytest.mark.parametrize("phone", [False, True], ids=["desktop", "phone"])
+@on_both_devices
 def test_the_graph_keeps_a_trace_and_then_opens(phone, visit, claims):
     page = visit("book/reference/graph.html", phone=phone)
     node = page.locator("[data-claim='grammars-3.5']:visible")
@@ -96,7 +99,7 @@ def test_the_graph_keeps_a_trace_and_then_opens(phone, visit, claims):
     assert traced() == rests_on("grammars-3.5", claims)
 
 
-@pytest.mark.parametrize("phone", [False, True], ids=["desktop", "phone"])
+@on_both_devices
 def test_a_mention_shows_its_box_in_place(phone, visit):
     page = visit("book/grammars/index.html#grammars-3.3", phone=phone)
     preview = page.locator(".proofbook-preview")

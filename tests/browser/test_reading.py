@@ -5,6 +5,9 @@ from playwright.sync_api import expect
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=30_000)
+on_both_devices = pytest.mark.parametrize(
+    ("origin", "phone"), [("http", False), ("file", True)], indirect=["origin"]
+)
 CHAPTER = "book/grammars/f-singularity.html"
 CODE = ".cell_input:visible"
 SETTLED = """async () => {
@@ -22,7 +25,7 @@ def top(page, selector):
     return page.locator(selector).first.bounding_box()["y"]
 
 
-@pytest.mark.parametrize("phone", [False, True], ids=["desktop", "phone"])
+@on_both_devices
 def test_links_land_on_their_boxes_with_little_typeset(phone, visit):
     page = visit(f"{CHAPTER}#grammars-F.16", phone=phone)
     assert 40 < top(page, ":target") < 90

@@ -1,5 +1,6 @@
 """A claim's box, with its formal statement and its place in the book, and the notes on its faults."""
 
+from collections import Counter
 from collections.abc import Iterable
 from urllib.parse import quote
 
@@ -61,9 +62,11 @@ def _relations(claim: Claim, context: Context) -> str:
     below = sources(claim, context.ledger)
     users = [other for other in context.ledger.values() if claim.id in other.depends_on]
     summary = f"Rests on {counted(len(below), 'result')}" if below else "Rests on no other result"
-    for fault in FAULTS:
-        if number := sum(source.as_printed == fault for source in below):
-            summary += f' <span data-verdict="{fault}">({number} {fault})</span>'
+    tally = Counter(source.as_printed for source in below)
+    if faults := [
+        f'<span data-verdict="{name}">{tally[name]} {name}</span>' for name in FAULTS if tally[name]
+    ]:
+        summary += f" ({', '.join(faults)})"
     if users:
         summary += f" · used by {len(users)}"
     summary += f" · {counted(len(claim.checks), 'check')}"

@@ -115,7 +115,9 @@ def numeral(claim: Claim) -> str:
 
 
 def link(claim: Claim, text: str = "") -> str:
-    return f"[{inline(text or claim.title, also='[]')}](#{claim.id})"
+    """A listed result that no page states yet has no box to link to."""
+    name = inline(text or claim.title, also="[]")
+    return f"[{name}](#{claim.id})" if claim.page else name
 
 
 def table(kind: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -30,7 +30,7 @@ def scope(record: Record) -> str:
     if record["method"] == "proof":
         return f"script, {'a fragment' if record['covers'] == 'step' else covers}"
     method = inline(record["method"], also="[]")
-    return f"{method}, counterexample" if record.get("printed") else f"{method}, {covers}"
+    return f"{method}, {covers}, with a counterexample" if record.get("printed") else f"{method}, {covers}"
 
 
 def sentence(text: str) -> str:
@@ -50,9 +50,10 @@ def is_shown_by_its_box(script: Record) -> bool:
     return str(script["covers"]).startswith(("statement", "part "))
 
 
-def evidence_box(record: Record, context: Context, counted: bool) -> str:
-    """A record is ``counted`` if it stands outside a solution, so that its claim's box can link to it."""
+def evidence_box(record: Record, context: Context, in_solution: bool) -> str:
+    """If the ledger counts the record, its claim's box links to this one."""
     claim = context.ledger.get(record["claim"])
+    anchor = label(claim, record) if claim and record in claim.checks and not in_solution else ""
     name = link(claim, short_name(claim)) if claim else inline(record["claim"])
     kind, sign = _appearance(record)
     lines = record.get("lines", [])
@@ -61,7 +62,7 @@ def evidence_box(record: Record, context: Context, counted: bool) -> str:
     summary = f"{heading} {says(record)} {span('strip', strip) if strip else ''}"
 
     body = []
-    if record.get("formal") and not (claim and counted and is_shown_by_its_box(record)):
+    if record.get("formal") and not (anchor and is_shown_by_its_box(record)):
         body += ["**The statement that the machine read.**", formal_statement(record)]
     if lines:
         body.append("\n".join(f"1. {_step(line)}" for line in lines))
@@ -69,12 +70,12 @@ def evidence_box(record: Record, context: Context, counted: bool) -> str:
     body.append(f"**{refuted}:** {sentence(record['wrong'])}")
     body.append(span("particulars", " ".join(_particulars(record, context))))
     content = fold(summary, "\n\n".join(body), opened=bool(record.get("printed")))
-    return box(f"evidence,{kind}", content, label(claim, record) if claim and counted else "")
+    return box(f"evidence,{kind}", content, anchor)
 
 
 def _appearance(record: Record) -> tuple[str, str]:
     if record.get("printed"):
-        return "counterexample", "≠"
+        return "counterexample", "✓"
     if record["covers"] == "illustration":
         return "illustration", "◇"
     return ("partial", "◐") if record.get("in_prose") else ("passed", "✓")

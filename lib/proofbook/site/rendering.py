@@ -37,7 +37,7 @@ def rendered(page: NotebookNode, context: Context, omitted: Callable[[str], bool
             if cell.cell_type == "markdown":
                 cell.source = _markdown(cell, context, omitted)
             elif cell.cell_type == "code":
-                _dress_outputs(cell, context, counted=not solution)
+                _dress_outputs(cell, context, solution)
         if solution and members:
             opening = v4.new_markdown_cell('<details class="proofbook-solution"><summary>Solution</summary>')
             members = [opening, *members, v4.new_markdown_cell("</details>")]
@@ -110,14 +110,14 @@ def _headline(key: str, text: str, context: Context) -> str:
     return box("headline", f"<div>\n\n{words}\n\n</div>\n\n{picture}")
 
 
-def _dress_outputs(cell: NotebookNode, context: Context, counted: bool) -> None:
+def _dress_outputs(cell: NotebookNode, context: Context, in_solution: bool) -> None:
     if alt := marks(cell).get("alt"):
         cell.metadata.mystnb = from_dict({"image": {"alt": alt}})
     outputs = []
     for output in cell.outputs:
         outputs.append(output)
         if record := output.get("data", {}).get(MIME_TYPE):
-            output.data = from_dict({"text/markdown": evidence_box(record, context, counted)})
+            output.data = from_dict({"text/markdown": evidence_box(record, context, in_solution)})
         elif slider := output.get("metadata", {}).pop("proofbook", None):
             settings = json.dumps(
                 {**slider, "frames": [context.publish(frame) for frame in slider["frames"]]}

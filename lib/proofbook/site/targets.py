@@ -21,6 +21,7 @@ NUMBER = r"(?:[A-Z]\.)?\d+(?:\.\d+)*"
 #: Numbers as a sentence lists them: "B.1, B.3 and B.6 to B.10".
 NUMBERS = rf"{NUMBER}(?:(?:,\s+(?:and\s+|or\s+)?|\s+(?:and|or|to)\s+|–){NUMBER})*"
 _NAMED = re.compile(rf"(?:\b([A-Z][a-z]+)\s+|^(?=[A-Z]\.\d))({NUMBERS})")
+_CHECK = re.compile(r"-(check-\d+|counterexample)$")
 _RANGE = re.compile(r"(?<![\w.])((?:\w+\.)?)(\d{1,3})(?:\s+to\s+|–)\1(\d{1,3})\b")
 
 
@@ -106,6 +107,8 @@ class LinksToBoxes(SphinxPostTransform):
         pages = {name: page for page in order for name in metadata[page].get("proofbook_labels", [])}
         for node in list(self.document.findall(addnodes.pending_xref)):
             name = node["reftarget"]
+            if name not in pages:  # a tag may have removed a check's output, and then its claim's box will do
+                name = _CHECK.sub("", name)
             if node["reftype"] == "myst" and not node["refdomain"] and node["refexplicit"] and name in pages:
                 text = nodes.inline("", "", *node[0].children)
                 node.replace_self(make_refnode(self.app.builder, self.env.docname, pages[name], name, text))

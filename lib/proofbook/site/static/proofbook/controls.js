@@ -1,4 +1,4 @@
-// The code switch, links to copy, sliders, and figures that enlarge.
+// The code switch, links to copy, tables of words, sliders, and figures that enlarge.
 {
   const page = document.documentElement;
   const describeSwitch = () =>
@@ -32,6 +32,18 @@
       link.classList.add("proofbook-copied");
       setTimeout(() => link.classList.remove("proofbook-copied"), 1500);
     });
+  }
+
+  // On a phone the style sheet stacks the cells of a wordy table, so each needs its column's name.
+  for (const table of document.querySelectorAll("article table.table:not(.proofbook-table *)")) {
+    const cells = [...table.querySelectorAll("tbody td")];
+    if (table.querySelectorAll("thead th").length < 3 || !cells.some((cell) => cell.textContent.length > 70)) continue;
+    table.classList.add("proofbook-wordy");
+    for (const cell of cells.filter((cell) => cell.cellIndex && cell.textContent.trim())) {
+      const name = table.tHead.rows[0].cells[cell.cellIndex].querySelector("p")?.innerHTML ?? "";
+      cell.prepend(proofbook.element("small", { className: "proofbook-column", innerHTML: name }));
+    }
+    proofbook.watch(table);
   }
 
   for (const slider of document.querySelectorAll(".proofbook-slider")) {

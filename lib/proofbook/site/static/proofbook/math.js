@@ -31,7 +31,7 @@
   }
 
   const waiting = (root) => [...root.querySelectorAll(FORMULAS)].filter((formula) => !formula.dataset.typeset);
-  const shown = (root) => [...root.querySelectorAll("[data-typeset]")].filter((node) => node.checkVisibility());
+  const shown = (root) => [...root.querySelectorAll("[data-typeset]")].filter(proofbook.isShown);
 
   function claim(formulas) {
     const fresh = formulas.filter((formula) => !formula.dataset.typeset);

@@ -3,13 +3,14 @@
 window.proofbook = {
   root: new URL(document.documentElement.dataset.content_root, location),
   element: (tag, properties = {}) => Object.assign(document.createElement(tag), properties),
+  isShown: (node) => !node.closest("details:not([open]) > :not(summary)") && node.getClientRects().length > 0,
 };
 
 {
   const blocks = [...document.querySelectorAll("article :is(h1, h2, h3, p, pre, img, div.math)")];
   const folds = [...document.querySelectorAll("article details")];
   const top = (node) => node.getBoundingClientRect().top;
-  const onScreen = (node) => node.checkVisibility() && top(node) >= 0;
+  const onScreen = (node) => proofbook.isShown(node) && top(node) >= 0;
   const target = () => document.querySelector(":target");
 
   // What the reader is looking at: a link's target, or else the first block that survives the code switch.
@@ -42,7 +43,7 @@ window.proofbook = {
     const place = { block: blocks.indexOf(block), offset: top(block), open: folds.map((fold) => fold.open) };
     sessionStorage.setItem(key(), JSON.stringify(place));
   });
-  const returning = performance.getEntriesByType("navigation")[0].type !== "navigate";
+  const returning = ["reload", "back_forward"].includes(performance.getEntriesByType("navigation")[0]?.type);
   const place = returning && JSON.parse(sessionStorage.getItem(key()));
   if (place && blocks[place.block] && place.open.length === folds.length) {
     folds.forEach((fold, index) => (fold.open = place.open[index]));

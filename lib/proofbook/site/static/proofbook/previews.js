@@ -16,7 +16,10 @@
   proofbook.copy = (box, part) => {
     const node = proofbook.element("div", { innerHTML: box[part] });
     node.querySelectorAll(".proofbook-permalink").forEach((link) => link.remove());
-    node.querySelectorAll("[id]").forEach((child) => child.removeAttribute("id"));
+    for (const child of node.querySelectorAll("[id]")) {
+      child.classList.toggle("proofbook-meant", box.address.endsWith(`#${child.id}`));
+      child.removeAttribute("id");
+    }
     for (const link of node.querySelectorAll("a[href]")) {
       link.href = new URL(link.getAttribute("href"), proofbook.address(box));
       link.classList.remove("proofbook-mention");
@@ -45,14 +48,16 @@
     if (!box || current !== link) return;
     const footer = proofbook.element("footer");
     footer.append(
-      proofbook.element("a", { href: link.href, textContent: `Open in ${box.chapter}`, onclick: hide }),
+      proofbook.element("a", { href: link.href, textContent: `Open in “${box.chapter}”`, onclick: hide }),
       proofbook.element("button", { textContent: "Close", onclick: hide }),
     );
     preview.replaceChildren(proofbook.copy(box, "body"), footer);
     preview.hidden = false;
     position(link);
     await proofbook.typeset(preview);
-    if (current === link) position(link);
+    if (current !== link) return;
+    position(link);
+    preview.scrollTop = preview.querySelector("p.proofbook-meant")?.offsetTop ?? 0; // one of a box's definitions
   }
 
   // Below the link or above it, whichever has room, and never over it.
@@ -70,7 +75,7 @@
   const mention = (event) => event.target.closest?.("a.proofbook-mention");
   const soon = (action) => {
     clearTimeout(timer);
-    timer = setTimeout(action, 250);
+    timer = setTimeout(action, 350);
   };
 
   document.addEventListener("pointerdown", (event) => (touching = event.pointerType !== "mouse"));

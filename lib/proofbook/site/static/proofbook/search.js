@@ -11,7 +11,7 @@ if (document.getElementById("search-results")) {
   // F.1 must not find F.16, but "test" finds "testing" and "tests" finds "test".
   const matches = (asked, word) =>
     /\d/.test(asked) ? asked === word : word.startsWith(asked) || stemmer.stemWord(asked) === stemmer.stemWord(word);
-  const query = words(new URLSearchParams(location.search).get("q") ?? "");
+  const query = words(new URLSearchParams(location.search).get("q") ?? "").filter((word) => !stopwords.includes(word));
 
   function hit(box) {
     const item = proofbook.element("li");
