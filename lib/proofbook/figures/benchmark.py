@@ -96,7 +96,8 @@ def anchor_figure(results: Iterable[Result]) -> Figure:
         for axes in column:
             peers = shared if axes in shared else [axes]
             axes.set_ylim(0, max(peer.get_ylim()[1] for peer in peers))
-        _legend(column[0], loc="upper right", ncols=2)
+    _legend(rows[0, 0], loc="lower center", ncols=4)
+    _legend(rows[0, 1], loc="upper right", ncols=2)
     return figure
 
 
