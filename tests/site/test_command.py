@@ -25,8 +25,11 @@ def test_the_guide_leads_to_a_badge_and_a_broken_link_fails_every_build(tmp_path
     follow_the_guide(tmp_path)
     assert main(["build", str(tmp_path)]) == 0
     assert 'data-verdict="proved"' in (tmp_path / "_build/html/appendix.html").read_text(encoding="utf-8")
-    (claim,) = json.loads((tmp_path / "_build/html/claims.json").read_text(encoding="utf-8"))
-    assert (claim["id"], claim["status"], claim["page"]) == ("mine-1", "proved", "appendix.html")
+    claims = json.loads((tmp_path / "_build/html/claims.json").read_text(encoding="utf-8"))
+    assert [(claim["id"], claim["status"], claim["derived"], claim["page"]) for claim in claims] == [
+        ("mine-1", "proved", False, "appendix.html"),
+        ("mine-2", "proved", True, "appendix.html"),
+    ]
 
     (tmp_path / "more.md").write_text("# More\n\n[Lemma 9](appendix.ipynb#mine-9)")
     (tmp_path / "_toc.yml").write_text("format: jb-book\nroot: appendix\nchapters: [{file: more}]")
