@@ -7,6 +7,7 @@ from proofbook.proofs import (
     Eq,
     Mean,
     Proof,
+    Set,
     Sum,
     define,
     exp,
@@ -135,3 +136,11 @@ def test_a_bad_example_is_named(example, message):
 )
 def test_a_term_is_typeset_as_it_was_written(term, tex):
     assert latex(term) == tex
+
+
+def test_a_random_index_is_not_tried_under_a_mean(logic_alone):
+    E, inputs = Mean(), Set("S")
+    place = inputs.variable("s")
+    f, weight = real("f", place), E.function("p", place, moments=1)
+    goal = f[inputs.member("y", E.point)] >= -1
+    Proof("c", given=[f >= 0, E(weight) >= 0], show=goal, example={}, wrong=goal).qed()

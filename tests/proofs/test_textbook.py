@@ -24,12 +24,13 @@ A, B, C, D = (P.matrix(name, d, d) for name in "ABCD")
 x, y = P.matrix("x", d, 1), P.matrix("y", d, 1)
 U, V = N.normal("U", mean=mean, variance=spread), N.normal("V", mean=x, variance=A * A.T)
 Z, draws = N.normal("Z", variance=P.eye(d)), N.normal("G", coin)
-z = P.variable("z")
+z, arrow = P.variable("z"), P.variable("w", size=(d, 1))
 h = P.Set("H").variable("h")
 risk, fits, chosen = P.real("R", h), P.condition("fits", h), P.Set("H").member("g")
 least, most = P.Inf(risk, h, fits), P.Sup(risk, h, fits)
 apart = P.independent(N, draws, coin)
 eye, same = np.eye(2), [1, 1, 1]
+DIRECTIONS = [(np.cos(angle), np.sin(angle)) for angle in np.linspace(0, np.pi, 180)]
 
 # For each entry: a use of it, and values at which it is sharp.
 USES = [
@@ -48,6 +49,8 @@ USES = [
     (P.one_term(P.Sum(a, i), 1), {a: [2, 0, 0]}),
     (P.last_term(P.Sum(a, i)), {}),
     (P.last_term(P.Product(a[later], later)), {n: 1}),
+    (P.permute(P.Sum(i * a, i), i, n + 1 - i), {}),
+    (P.permute(P.Product(a + i, i), j, P.cases(j < n, j + 1, 1)), {}),
     (P.telescope(chain[i], i), {}),
     (P.product_as_sum(P.Product(P.exp(a), i)), {}),
     (P.witness(least, chosen), {risk: same, fits: same}),
@@ -56,6 +59,8 @@ USES = [
     (P.uniform_bound(most, t), {risk: same, fits: same, t: 1}),
     (P.between_reals(least, s, t), {risk: same, fits: same, s: 1, t: 1}),
     (P.rayleigh(A, B), {A: eye}),
+    (P.coercive(A, arrow, t), {A: eye, t: 1}),
+    (P.coercive(A, arrow, t, above=True), {A: eye, t: 1}),
     (P.definite(A), {A: [[1, 5], [-5, 0.01]]}),
     (P.operator_norm(A), {A: [[1, 0], [0, 0]]}),
     (P.operator_norm(A, B), {A: eye, B: eye}),
@@ -90,7 +95,9 @@ def model(seed):
 def broken(needs, gives, values):
     """Whether the model meets the needs and yet breaks what is given; None if it does not meet them."""
     symbols = symbols_of([*needs, *gives])
-    example = Example(symbols, values)
+    # What is needed of every vector is tried in all directions, since a few random ones might miss.
+    vectors = {v for need in needs for v in need.free if v.sort == x.sort}
+    example = Example(symbols, values | dict.fromkeys(vectors, DIRECTIONS))
     within = ranges(*needs, *gives)
     indices = {variable for bound in within for variable in bound.free}
     # A need that fails at one index stops only that index.
@@ -136,6 +143,8 @@ def test_an_entry_that_forgets_a_need_is_caught():
     for use in (
         P.single_term(P.Sum(a, i), 1),
         P.one_term(P.Sum(a, i), 1),
+        P.permute(P.Sum(a, i), i, 1),
+        P.coercive(A, arrow, 0),
         P.definite(A),
         P.witness(least, chosen),
     ):

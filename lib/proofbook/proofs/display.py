@@ -1,5 +1,7 @@
 """Terms as TeX and as plain text, in the order that their author wrote them."""
 
+from functools import cache
+
 import sympy as sp
 
 from proofbook.proofs.terms import BINDERS, TRUE, UNBOUNDED, Shape, Term
@@ -61,6 +63,7 @@ def text(item: Term) -> str:
     return _written(item, False)[0]
 
 
+@cache
 def typeset_name(name: str) -> str:
     """A name is TeX if it holds any, and otherwise is read as SymPy reads one."""
     return name if any(sign in name for sign in "\\{^' ") else str(sp.latex(sp.Symbol(name)))
@@ -75,7 +78,18 @@ def _operand(item: Term, least: int, tex: bool) -> str:
     return written if tightness >= least else _bracketed(written, tex)
 
 
+def _means_its_name(named: Term) -> bool:
+    """Whether an abbreviation is still its definition at its arguments. ``subs`` can change the rest."""
+    pairs = zip(named.label.parameters, named.args[1:], strict=True)
+    try:
+        return bool(named.label.body.subs({old: new for old, new in pairs if old != new}) == named)
+    except (TypeError, ValueError):
+        return False
+
+
 def _written(item: Term, tex: bool) -> tuple[str, int]:
+    if item.op == "named" and not _means_its_name(item):
+        return _written(item.args[0], tex)
     if item.op == "number":
         written = str(sp.latex(sp.Rational(item.label)) if tex else item.label)
         return written, _SUM if item.label < 0 else _ATOM if item.sort == "integer" else _PRODUCT
@@ -120,7 +134,7 @@ def _infix(item: Term, tex: bool) -> tuple[str, int]:
         parts[1] = _bracketed(parts[1], tex)
     if tex and item.op == "mul" and (parts[1][0].isdigit() or last.op == "number"):
         typeset = r"{0} \cdot {1}"
-    if tex and item.op == "div" and parts[0].startswith("-") and first.op not in ("add", "sub"):
+    if tex and item.op == "div" and parts[0].startswith("-") and first.plain.op not in ("add", "sub"):
         return "-" + typeset.format(parts[0][1:], parts[1]), _SUM
     return (typeset if tex else plain).format(*parts), tightness
 
@@ -128,7 +142,7 @@ def _infix(item: Term, tex: bool) -> tuple[str, int]:
 def _name(item: Term, tex: bool) -> str:
     name = typeset_name(item.label.name) if tex else item.label.name.replace("\\", "")
     if item.op == "variable":
-        return name + "'" * bool(item.label.serial)
+        return name + "'" * max(item.label.serial, bool(item.label.serial))
     indices, arguments = (
         ", ".join(_operand(item.args[k], 0, tex) for k in item.slots(kind)) for kind in (True, False)
     )

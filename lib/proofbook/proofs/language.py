@@ -142,28 +142,35 @@ class Mean(Measure):
         return _symbol(name, sort, (*parameters, self.point), law=law)
 
 
+def _point(space: Measure) -> Term:
+    if not isinstance(space, Measure):
+        raise TypeError(f"the first argument must be a Mean or a Measure, not {space}")
+    return space.point
+
+
 def normal(space: Mean, value: Any, mean: Any = None, variance: Any = None) -> Term:
     """The formula: ``value`` is normal with this mean and variance, which are 0 and 1 unless given."""
+    point = _point(space)
     sort = term(value).sort
     if mean is None:
         mean = zeros(*sort) if isinstance(sort, Shape) else 0
     if variance is None:
         variance = eye(sort.rows) if isinstance(sort, Shape) else 1
-    if space.sort.kind != "probability" or space.point in term(mean).free | term(variance).free:
+    if space.sort.kind != "probability" or point in term(mean).free | term(variance).free:
         raise ValueError(
             "a normal law needs a probability space, and a mean and variance that are not random"
         )
-    return build("normal", bind("law", space.point, value), mean, variance)
+    return build("normal", bind("law", point, value), mean, variance)
 
 
 def integrable(space: Measure, value: Any) -> Term:
     """The formula: the integral of the absolute value is finite."""
-    return bind("integrable", space.point, value)
+    return bind("integrable", _point(space), value)
 
 
 def independent(space: Mean, value: Any, over: Term) -> Term:
     """The formula: the values of a random family, as the index ``over`` runs, are mutually independent."""
-    if space.sort.kind != "probability":
+    if _point(space).sort.kind != "probability":
         raise ValueError("independence needs a probability space")
     return bind("independent", _finite_index(over), bind("law", space.point, value))
 
@@ -192,7 +199,7 @@ def _finite_index(over: Term) -> Term:
         not isinstance(over, Term)
         or over.op != "variable"
         or over.sort != "integer"
-        or over.label.high == UNBOUNDED
+        or UNBOUNDED in (over.label.low, over.label.high)
     ):
         raise TypeError(f"expected an index with two ends, such as index('i', 1, n), not {over}")
     return over

@@ -115,7 +115,10 @@ def _instances(fact: Term, values: list[Term], fixed: frozenset[Term]) -> list[T
 
 @lru_cache(maxsize=8192)
 def _instance(fact: Term, values: tuple[tuple[Term, Term], ...]) -> Term:
-    return fact.subs(dict(values))
+    try:
+        return fact.subs(dict(values))
+    except ValueError:  # a random value cannot go under a mean
+        return fact
 
 
 def _evident(claims: list[Term]) -> Iterator[Term]:

@@ -13,7 +13,7 @@ import sympy as sp
 from proofbook.checks._engine import words
 from proofbook.checks._engine.atoms import Opaque, Ramp, Step
 from proofbook.checks._engine.linearity import monomials
-from proofbook.proofs.obligations import in_class
+from proofbook.proofs.obligations import in_class, nonempty_if
 from proofbook.proofs.terms import BINDERS, COMPARISONS, UNBOUNDED, Shape, Term, declared, digest
 
 RELATIONS = {"lt": sp.Lt, "le": sp.Le, "gt": sp.Gt, "ge": sp.Ge, "eq": sp.Eq, "ne": sp.Ne}
@@ -165,7 +165,8 @@ def scalar(item: Term) -> Any:
         case "indicator", [claim]:
             return _indicator(claim)
         case "cases", [claim, first, second]:
-            return _indicator(claim) * scalar(first) + (1 - _indicator(claim)) * scalar(second)
+            branches = (_indicator(claim), scalar(first)), (1 - _indicator(claim), scalar(second))
+            return sp.Add(*(_switch(chosen, [value]) * value for chosen, value in branches))
         case "trace", [square]:
             return _trace(matrix(square), scalar(square.sort.rows))
         case "dot", [left, right]:
@@ -178,8 +179,38 @@ def scalar(item: Term) -> Any:
         case (("det" | "opnorm" | "lowest" | "highest"), [value]):
             return _atom(item.op, _argument(value), *map(scalar, value.sort))
         case (("sum" | "mean"), [variable, *_, body]):
-            return _total(_kind(item), scalar(variable), _ends(item), scalar(body))
+            total = _total(_kind(item), scalar(variable), _ends(item), scalar(body))
+            return _unless_empty(item, [scalar(body)]) * total
     return _bound(item) if item.op in BINDERS else _SCALARS[item.op](*map(scalar, item.args))
+
+
+def _divisors(e: Any, below: bool = False) -> set[Any]:
+    """The atoms that SymPy might cancel if the expression were multiplied by them."""
+    if e.is_Symbol or isinstance(e, Opaque | sp.floor | sp.ceiling):
+        return {e} if below else set()
+    below = below or isinstance(e, sp.log) or (e.is_Pow and not e.exp.is_positive)
+    return set().union(*(_divisors(arg, below) for arg in e.args))
+
+
+def _switch(indicator: Any, values: list[Any]) -> Any:
+    """The same 0 or 1, in a form that these values cannot cancel. They may be undefined where it is 0."""
+    steps = {atom for value in values for atom in _divisors(value) if isinstance(atom, Step)}
+    if steps:
+        indicator = Step(indicator - 1)
+    while indicator in steps:
+        indicator = Step(indicator - 1)
+    return indicator
+
+
+def _unless_empty(binder: Term, bodies: list[Any]) -> Any:
+    """A factor that keeps an empty sum 0, where a divisor that comes out of it might cancel its length."""
+    variable, low, high, *_ = binder.args
+    if not nonempty_if(low, high):
+        return sp.S.One
+    constants = [c for body in bodies for c in monomials(body, scalar(variable)).values()]
+    if any(x.is_integer or isinstance(x, Total | Step | Ramp) for c in constants for x in _divisors(c)):
+        return _switch(_indicator(low <= high), constants)
+    return sp.S.One
 
 
 def squared_norm(value: Term) -> Any:
@@ -221,7 +252,8 @@ def matrix(item: Term) -> words.Words:
             )
             return words.letter(next(names), size[0], size[1], next(names))
         case (("sum" | "mean"), _):
-            return _matrix_total(item, size)
+            coefficients = list(matrix(item.args[-1]).values())
+            return words.scaled(_unless_empty(item, coefficients), _matrix_total(item, size))
     head = (
         scalar(_unshaped(item))
         if item.op == "variable"

@@ -29,7 +29,10 @@ _BILINEAR = ("mul", "dot", "kron")
 
 @lru_cache(maxsize=4096)
 def obligations(item: Term, extended: bool = False) -> tuple[Term, ...]:
-    """Formulas that together say that the term is defined. With ``extended``, it may be ±∞."""
+    """Formulas that together say that the term is defined. With ``extended``, it may be ±∞.
+
+    They must say no more than that, since a script learns them of whatever an earlier result gives.
+    """
     item = item.plain
     found: list[Term] = []
     if item.op in BINDERS:
@@ -47,7 +50,7 @@ def obligations(item: Term, extended: bool = False) -> tuple[Term, ...]:
 
 
 def _own(item: Term) -> list[Term]:
-    match item.op, item.args:
+    match item.op, [arg.plain if arg.plain.op == "number" else arg for arg in item.args]:
         case "div", [_, divisor] if divisor.op != "number" or not divisor.label:
             return [build("ne", divisor, 0)]
         case "log", [value]:
@@ -86,7 +89,8 @@ def _of_binder(item: Term, extended: bool) -> tuple[Term, ...]:
     found = [*obligations(low), *obligations(high)]
     inside = [*obligations(where), *_under([where], obligations(body, extremum))]
     for need in inside:
-        for guarded in _under(between(variable, low, high) if variable in need.free else [], [need]):
+        context = between(variable, low, high) if variable in need.free else nonempty_if(low, high)
+        for guarded in _under(context, [need]):
             found.append(guarded.subs({variable: fresh(variable, guarded, sign=-1)}))
     if item.op in ("sum", "product"):
         found.append(low <= high + 1)
@@ -95,6 +99,32 @@ def _of_binder(item: Term, extended: bool) -> tuple[Term, ...]:
     if extremum and not extended:
         found += [low <= high] if _over_few(item) else [build("finite", item)]
     return tuple(dict.fromkeys(found))
+
+
+def nonempty_if(low: Term, high: Term) -> list[Term]:
+    """What makes a range nonempty, unless it plainly is."""
+    plainly = UNBOUNDED in (low, high) or (low.plain.op == "number" and low.plain.label <= _least(high))
+    return [] if plainly else [low <= high]
+
+
+def _least(item: Term) -> Any:
+    match item.plain.op, item.plain.args:
+        case "number", _:
+            return item.plain.label
+        case "symbol", _ if item.plain.label.quality == "natural":
+            return 1
+        case "add", [a, b]:
+            return _least(a) + _least(b)
+        case "sub", [a, b] if b.op == "number":
+            return _least(a) - b.label
+        case "mul", [a, b] if min(_least(a), _least(b)) >= 0:
+            return _least(a) * _least(b)
+    return -inf
+
+
+def real_if(value: Term) -> list[Term]:
+    """A variable is never ±∞, so an infimum can stand for one only if this formula is defined."""
+    return [build("eq", -value, -value)] if value.plain.op in ("inf", "sup") else []
 
 
 def _over_few(extremum: Term) -> bool:

@@ -8,12 +8,23 @@ from typing import Any
 from proofbook.checks._engine import worker
 from proofbook.checks.evidence import Refuted, Undecided, Vacuous, near_misses, publish_refutation, validate
 from proofbook.proofs import record
+from proofbook.proofs.display import typeset_name
 from proofbook.proofs.example import Example, Unevaluable
 from proofbook.proofs.logic import Knowledge, first_gap
 from proofbook.proofs.lowering import name_of
 from proofbook.proofs.obligations import obligations
 from proofbook.proofs.reasons import SECONDS, Reason, Result, Rule, formulas, symbols_of
-from proofbook.proofs.terms import Term, assuming, closed, declared, formula, ranges, subterms, variables
+from proofbook.proofs.terms import (
+    Term,
+    assuming,
+    closed,
+    declared,
+    formula,
+    is_point,
+    ranges,
+    subterms,
+    variables,
+)
 
 
 class Line(Term):
@@ -55,7 +66,7 @@ class Proof:
         self._wrong = near_misses(wrong, bare=True)
         self._steps: list[Step] = []
         self._knowledge = Knowledge(tuple(map(closed, self._result.hypotheses)))
-        self._names: dict[str, Any] = {}
+        self._names: dict[tuple[bool, str], Any] = {}
         if not self._result.show or any(goal in self._result.hypotheses for goal in self._result.show):
             raise ValueError(f"{claim}: a script needs a goal, and one that is not among its hypotheses")
         self._register([*self._result.given, *self._result.show])
@@ -176,14 +187,16 @@ class Proof:
             )
         names = dict(self._names)
         for item in subterms(items if abbreviations else []):
-            if item.op in ("symbol", "named") or (
-                item.op == "variable" and item.label.name != "omega" and not item.label.serial
-            ):
-                meaning = (
-                    item.label.body if item.op == "named" else declared(item) if item.op == "symbol" else item
+            if item.op not in ("symbol", "named", "variable") or getattr(item.label, "serial", 0):
+                continue
+            name = item.sort.name if is_point(item) else item.label.name
+            meaning = (
+                item.label[1:] if item.op == "named" else declared(item) if item.op == "symbol" else item
+            )
+            if names.setdefault((is_point(item), typeset_name(name)), meaning) != meaning:
+                raise ValueError(
+                    f"{self._result.claim}: the name {name} has two meanings, or is printed like another"
                 )
-                if names.setdefault(item.label.name, meaning) != meaning:
-                    raise ValueError(f"{self._result.claim}: the name {item.label.name} has two meanings")
         self._names = names
 
     def _meeting(self, statement: Result, values: Mapping[Any, Any], name: str) -> Example:

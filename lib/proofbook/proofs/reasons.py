@@ -10,7 +10,7 @@ import sympy as sp
 from proofbook.checks._engine import worker
 from proofbook.checks._engine.atoms import Opaque, Ramp, Step
 from proofbook.proofs import lowering
-from proofbook.proofs.obligations import assumed, conjuncts, in_class
+from proofbook.proofs.obligations import assumed, conjuncts, in_class, real_if
 from proofbook.proofs.terms import (
     BINDERS,
     COMPARISONS,
@@ -73,7 +73,11 @@ class Result:
     Its hypotheses, and the declarations of its symbols, must then be shown for those values.
     """
 
+    _kind = "result"
+
     def __init__(self, claim: str, given: Any, show: Any) -> None:
+        if self._kind == "result" and not (isinstance(claim, str) and claim.strip()):
+            raise ValueError(f"a result takes the id of a claim first, not {claim!r}")
         self.claim = claim
         self.given = formulas(given)
         self.show = formulas(show)
@@ -94,9 +98,10 @@ class Result:
         # A value must be defined wherever its symbol was: it must be a real number, and not ±∞.
         needs = [_is_defined(symbol) for symbol in changed] + self.hypotheses
         needs, gives = ([put(for_all(variables(c), c)) for c in claims] for claims in (needs, self.show))
-        kind = "result" if self.claim else "calculation"
         shown = () if self.claim else tuple(map(put, self.show))
-        return Reason(kind, self.claim, tuple(needs), tuple(gives), bool(self.claim), shown, self.digest)
+        return Reason(
+            self._kind, self.claim, tuple(needs), tuple(gives), bool(self.claim), shown, self.digest
+        )
 
     def _substitution(self, values: dict[Any, Any]) -> Substitution:
         for key, value in list(values.items()):
@@ -140,6 +145,10 @@ class Result:
         return put
 
 
+class _Calculation(Result):
+    _kind = "calculation"
+
+
 def _is_defined(symbol: Term) -> Term:
     if symbol.sort == "truth":
         return symbol | ~symbol
@@ -149,8 +158,6 @@ def _is_defined(symbol: Term) -> Term:
 
 def recall(claim: str, *, given: Any = (), show: Any) -> Result:
     """The statement of a script in another notebook. A book's build fails unless that script gave it."""
-    if not isinstance(claim, str) or not claim.strip():
-        raise ValueError(f"recall takes the id of a claim first, not {claim!r}")
     return Result(claim, given, show)
 
 
@@ -160,13 +167,14 @@ def calculation(claim: Term, given: Any = ()) -> Result:
     Use it for what needs more than algebra and the basic laws of exp and log, such as a Taylor bound.
     """
     conditions = conjuncts(*formulas(given))
-    if not all(c.plain.op in COMPARISONS for c in (formula(claim), *conditions)):
-        raise TypeError("a calculation and its conditions are comparisons, such as a <= b")
+    for part in (formula(claim), *conditions):
+        if part.plain.op not in COMPARISONS or isinstance(part.plain.args[0].sort, Shape):
+            raise TypeError(f"a calculation and its conditions compare numbers, as a <= b does; not {part}")
     from proofbook.checks._engine.decide import establish
 
     relation, *known = worker.call(SECONDS, _elementary, [claim, *conditions])
     establish(relation, known)
-    return Result("", (), assuming(conditions, claim))
+    return _Calculation("", (), assuming(conditions, claim))
 
 
 def _elementary(claims: list[Term]) -> list[Any]:
@@ -180,7 +188,8 @@ def _elementary(claims: list[Term]) -> list[Any]:
             return sp.Piecewise((1, plain(e.args[0]) >= 0), (0, True))
         if e.is_Symbol or isinstance(e, Opaque):
             name = e.name.partition("·")[0] if e.is_Symbol else f"term{len(names)}"
-            name += "'" * sum(other.name.rstrip("'") == name for other in names.values())
+            while any(other.name == name for other in names.values()):
+                name += "'"
             return names.setdefault(
                 e, sp.Symbol(name, real=True, **({"integer": True} if e.is_integer else {}))
             )
@@ -203,7 +212,8 @@ def instance(claim: Term, values: Mapping[Term, Any]) -> Reason:
     """A hypothesis or an earlier line, at these values of its variables."""
     if not set(values) <= set(variables(formula(claim))):
         raise ValueError(f"the variables of {claim} are {variables(claim)}, not {list(values)}")
-    return Reason("logic", "an instance", (for_all(variables(claim), claim),), (closed(claim).subs(values),))
+    needs = [for_all(variables(claim), claim), *(need for v in values.values() for need in real_if(term(v)))]
+    return Reason("logic", "an instance", tuple(needs), (closed(claim).subs(values),))
 
 
 def rewrite(*equations: Term) -> Rule:
@@ -230,7 +240,11 @@ def _rewritten(item: Term, equation: Term) -> Term:
         return equation.args[1]
     item = item.plain
     if item.op not in BINDERS:
-        return rebuilt(item, (_rewritten(arg, equation) for arg in item.args))
+        args = [_rewritten(arg, equation) for arg in item.args]
+        if item.op == "pow" and item.args[1].sort == "real" and args[1] != item.args[1]:
+            # A real exponent needs a positive base, so it must not turn into one that needs less.
+            args[1] = args[1] / 1 if args[1].sort == "integer" or args[1].plain.op == "number" else args[1]
+        return rebuilt(item, args)
     variable, low, high, *_ = item.args
     if variable in variables(equation) and (low, high) != (variable.label.low, variable.label.high):
         return item  # the equation is known only on the variable's own range

@@ -208,6 +208,10 @@ def is_point(item: Term) -> bool:
     return isinstance(item.sort, Domain) and item.sort.kind != "set"
 
 
+def is_space(item: Any) -> bool:
+    return not isinstance(item, Term) and isinstance(getattr(item, "sort", None), Domain)
+
+
 def is_index(item: Term) -> bool:
     return item.op == "variable" and (item.sort == "integer" or isinstance(item.sort, Domain))
 
@@ -438,6 +442,9 @@ class Substitution:
     """
 
     def __init__(self, values: Mapping[Any, Any]) -> None:
+        for key, value in values.items():
+            if not isinstance(key, Term) and not (is_space(key) and is_space(value)):
+                raise TypeError(f"a symbol takes a term, and a space takes a space; not {key!r}: {value!r}")
         self.domains = {key.sort: value.sort for key, value in values.items() if not isinstance(key, Term)}
         self.values: dict[Term, tuple[tuple[Term, ...], Term]] = {}
         self.done: dict[int, tuple[Term, Term]] = {}
@@ -483,14 +490,17 @@ class Substitution:
         inner.values = {key: entry for key, entry in self.values.items() if key in present}
         bound = inner(variable)
         incoming = [value for slots, value in inner.values.values() if bound in value.free - set(slots)]
+        if is_point(bound) and any(inner(v) == bound for v in body.free - {variable} if is_point(v)):
+            raise ValueError(f"{item} needs two spaces, and cannot have one for both")
         if incoming and is_point(bound):
             raise ValueError(f"{incoming[0]} depends on the sample point, so it is no constant in {item}")
         # The bound variable must not capture one that comes in, nor merge with another whose sort changes.
-        if incoming or (bound != variable and not is_point(bound)):
-            bound = fresh(bound, item, *(value for _, value in inner.values.values()))
+        low, high = self(low), self(high)
+        if incoming or bound in low.free | high.free or (bound != variable and not is_point(bound)):
+            bound = fresh(bound, item, low, high, *(value for _, value in inner.values.values()))
             inner.values[variable] = (), bound
             inner.done.clear()
-        return build(item.op, bound, self(low), self(high), inner(where), inner(body))
+        return build(item.op, bound, low, high, inner(where), inner(body))
 
 
 def point_of(domain: Domain) -> Term:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, ParamSpec
 
 from proofbook.proofs import language as say
 from proofbook.proofs.language import Eq, Implies, Ind, Measure, Ne, dot, exp, highest, lowest, norm, opnorm
-from proofbook.proofs.obligations import assumed
+from proofbook.proofs.obligations import assumed, real_if
 from proofbook.proofs.reasons import Reason
 from proofbook.proofs.terms import (
     BINDERS,
@@ -207,6 +207,26 @@ def last_term(total: Term) -> Use:
     )
 
 
+@_entry(
+    "reordering",
+    r"If $\pi$ maps the range of an index into itself, and takes no value twice, then "
+    r"$\sum_if_{\pi(i)}=\sum_if_i$, and likewise for a product.",
+)
+def permute(total: Term, over: Term, image: Any) -> Use:
+    """Reorder a sum or product. ``image`` is the index that stands in for ``over``, as a term in ``over``."""
+    parts = _opened(total, "sum", "product")
+    if _opened(say.Sum(0, over), "sum")[1:3] != (parts.low, parts.high):
+        raise ValueError(f"{over} must have the same range as {total}")
+    first = fresh(over, total, term(image))
+    second = fresh(over, first)
+    moved, other = (term(image).subs({over: place}) for place in (first, second))
+    inside, value = parts.at(moved)
+    ranged = between(first, parts.low, parts.high)
+    distinct = assuming([*ranged, *between(second, parts.low, parts.high), first < second], Ne(moved, other))
+    reordered = build(total.plain.op, first, parts.low, parts.high, TRUE, value)
+    return Use([assuming(ranged, build("and", *inside)), distinct], [Eq(reordered, total)])
+
+
 @_entry("telescoping", r"$\sum_{i=a}^b(f_{i+1}-f_i)=f_{b+1}-f_a$.")
 def telescope(value: Term, over: Term) -> Use:
     """Sum the differences of a term from each index to the next."""
@@ -229,7 +249,8 @@ def product_as_sum(total: Term) -> Use:
 def witness(extremum: Term, point: Any) -> Use:
     """Bound an infimum from above, or a supremum from below, by one value."""
     inside, value = _opened(extremum, "inf", "sup").at(point)
-    return Use(inside, [extremum <= value if extremum.plain.op == "inf" else extremum >= value])
+    bound = extremum <= value if extremum.plain.op == "inf" else extremum >= value
+    return Use([*real_if(term(point)), *inside], [bound])
 
 
 @_entry(
@@ -262,6 +283,22 @@ def rayleigh(square: Term, value: Term) -> Use:
     """Bound a quadratic form by the extreme eigenvalues."""
     form = dot(value, square * value)
     return Use([], [lowest(square) * norm(value) ** 2 <= form, form <= highest(square) * norm(value) ** 2])
+
+
+@_entry(
+    "the extreme eigenvalues",
+    r"If $c\,\|x\|^2\le\langle x,Mx\rangle$ for every vector $x$, then $c\le\lambda_{\min}(M)$. If "
+    r"$\langle x,Mx\rangle\le c\,\|x\|^2$ for every $x$, then $\lambda_{\max}(M)\le c$.",
+)
+def coercive(square: Term, vector: Term, bound: Any, *, above: bool = False) -> Use:
+    """Bound ``lowest`` from below or, with ``above``, ``highest`` from above. ``vector`` is a variable."""
+    if term(vector).op != "variable" or not isinstance(vector.sort, Shape) or vector.sort.columns != ONE:
+        raise TypeError(f"expected a variable vector, such as variable('x', size=(d, 1)), not {vector}")
+    if vector in variables(square, term(bound)):
+        raise ValueError(f"{square} and {bound} must not depend on {vector}")
+    op, extreme = ("le", highest) if above else ("ge", lowest)
+    pointwise = build(op, dot(vector, square * vector), bound * norm(vector) ** 2)
+    return Use([for_all([vector], pointwise)], [build(op, extreme(square), bound)], [pointwise])
 
 
 @_entry(
@@ -502,12 +539,9 @@ def factorise(independence: Term, body: Term, other: Term | None = None) -> Use:
 def freeze(independence: Term, other: Term, frozen: Term, bound: Term) -> Use:
     """``bound`` is on a mean over ``X[other]``, for all values of ``frozen``. Put ``X`` for that."""
     space, over, value = _independent(independence)
-    mean, limit = formula(bound).plain.args
-    if (
-        bound.plain.op not in ("le", "ge", "eq")
-        or mean.plain.op != "mean"
-        or mean.plain.args[0] != space.point
-    ):
+    compares = formula(bound).plain.op in ("le", "ge", "eq")
+    mean, limit = bound.plain.args if compares else (ONE, ONE)
+    if mean.plain.op != "mean" or mean.plain.args[0] != space.point:
         raise TypeError(f"expected a bound on a mean, such as E(g) <= c, not {bound}")
     body = mean.plain.args[-1]
     second = value.subs({over: other})
@@ -517,7 +551,7 @@ def freeze(independence: Term, other: Term, frozen: Term, bound: Term) -> Use:
         or not _only_through(body, second, space.point)
     ):
         raise ValueError(f"{body} must be random only through {second}, and {limit} must not hold {frozen}")
-    _require_constant(space, limit, term(other))
+    _require_constant(space, limit, term(other), frozen.label.low, frozen.label.high)
     allowed = _throughout(space, build("and", *between(value, frozen.label.low, frozen.label.high)))
     needs = [independence, *between(other, over.label.low, over.label.high), Ne(over, other), allowed]
     return Use(
@@ -532,7 +566,9 @@ def _independent(independence: Term) -> tuple[say.Mean, Term, Term]:
     over, low, high, _, law = independence.plain.args
     if (low, high) != (over.label.low, over.label.high):
         raise ValueError(f"{independence} must be about the whole range of {over}")
-    return say.Mean(law.args[0].sort.name), over, law.args[-1]
+    space = say.Mean(law.args[0].sort.name)
+    _require_constant(space, low, high)
+    return space, over, law.args[-1]
 
 
 def _only_through(body: Term, value: Term, point: Term) -> bool:
