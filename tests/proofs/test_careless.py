@@ -40,6 +40,7 @@ half = Fraction(1, 2)
 
 FOLLOW = "^c: the goal does not follow"
 DEFINED = "^c: .* may be undefined"
+REFUTED = "the claim fails|the sides are|the smaller side is the larger"
 NEEDS = "^c: .* needs what does not follow"
 
 
@@ -261,12 +262,17 @@ LOGIC = [
             instead=P.pi >= Fraction(314159265, 10**8) + 0 * x),
     attempt("Python's max", "no truth value", x > 0, by=lambda: [max(x, y) >= x]),
     attempt("Python's !=", "decided as True", x > 0, by=lambda: [Implies(x != 0, x**2 > 0)]),
-    attempt("a calculation confuses primes", "fails|larger|false", P.real("x'") <= x,
+    attempt("a calculation confuses primes", REFUTED, P.real("x'") <= x,
             by=lambda: [P.calculation(P.real("x'") <= x)]),
     attempt("a calculation cancels", DEFINED, x / x >= 1, by=lambda: [P.calculation(x / x >= 1)],
             mend=[x > 0]),
-    attempt("a calculation merges two means", "fails|larger|false", E(X) <= E(Y),
+    attempt("a calculation merges two means", REFUTED, E(X) <= E(Y),
             by=lambda: [P.calculation(E(X) <= E(Y))]),
+    attempt("a calculation misses a spike", REFUTED, exp(-(10**6) * (3 * x - 1) ** 2) <= half,
+            by=lambda: [P.calculation(exp(-(10**6) * (3 * x - 1) ** 2) <= half)]),
+    attempt("a calculation misses a point", REFUTED, Eq(Ind(Eq(x, 7)), 0),
+            by=lambda: [P.calculation(Eq(Ind(Eq(x, 7)), 0))]),
+    attempt("a calculation that is not strict", REFUTED, x * x > 0, by=lambda: [P.calculation(x * x > 0)]),
     attempt("a calculation for integers", "must be an integer", x**2 >= x,
             by=lambda: [P.calculation(k**2 >= k)({k: x})]),
 ]
@@ -402,3 +408,27 @@ def test_prose_is_always_counted(finish, monkeypatch):
     monkeypatch.setattr(ScriptEvidence, "publish", lambda self: records.append(self))
     finish(script(x > 0, X >= 0))
     assert records[-1].in_prose == 1
+
+
+@pytest.mark.parametrize(
+    ("slip", "advice"),
+    [
+        (lambda: P.monotone(a <= b, i), "expected an index"),
+        (lambda: P.monotone(n, a <= b), "expected an index"),
+        (lambda: P.triangle(A), "two matrices"),
+        (lambda: P.cauchy_schwarz(X, Y), "needs over="),
+        (lambda: P.coordinates(1, 2), "two unit vectors"),
+        (lambda: P.normal(X, 0, 1), "must be a Mean"),
+        (lambda: P.normal_moments(Z, norm(Z) ** 2), "give the matrix"),
+        (lambda: P.normal_tail(Z, 1), "linear_form first"),
+        (lambda: P.freeze(apart, j, 1, E(draws[j]) <= 0), "needs a variable"),
+        (lambda: P.calculation(Eq(A, B)), "compare numbers"),
+        (lambda: P.recall("lemma", show=x**2 >= 0)(y), "as a dictionary"),
+        (lambda: P.recall("lemma", show=x**2 >= 0)({"x": y}), "a symbol takes a term"),
+        (lambda: P.define(x**2, "w"), "must be a name"),
+        (lambda: A**2, r"A \* A"),
+    ],
+)
+def test_a_slip_is_met_with_advice(slip, advice):
+    with pytest.raises(TypeError, match=advice):
+        slip()

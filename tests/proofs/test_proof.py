@@ -114,6 +114,7 @@ def test_a_line_that_holds_at_the_example_is_refuted_at_the_solvers_values():
     ("example", "message"),
     [
         ({m: 2, x: 3}, "no value for a"),
+        ({m: 2, a: 1, x: [3, 4]}, "x must be one number"),
         ({m: 1.5, a: 1, x: 3}, "whole number"),
         ({m: 3, a: [1, 2], x: 3}, "no value at i = 3"),
     ],

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from proofbook.proofs.obligations import in_class, is_linear
-from proofbook.proofs.terms import COMPARISONS, UNBOUNDED, Domain, Shape, Term, declared, variables
+from proofbook.proofs.terms import COMPARISONS, NUMBERS, UNBOUNDED, Domain, Shape, Term, declared, variables
 
 Place = dict[Any, Any]  # a value for each free variable, and under "coarse" which grid is in use
 _CANCELLED = 1e-11  # a sum this much smaller than its terms is 0
@@ -138,6 +138,9 @@ class Example:
             raise Unevaluable(f"it has no value for {', '.join(map(str, missing))}")
         for symbol in symbols:
             value = self._values.get(symbol)
+            single = not symbol.args and symbol.sort in NUMBERS and not isinstance(value, Term)
+            if single and (isinstance(value, str | list | tuple | None) or value != value):
+                raise Unevaluable(f"{symbol} must be one number, not {value!r}")
             moments = symbol.label.moments
             if (
                 isinstance(value, Term)
@@ -230,7 +233,8 @@ class Example:
             np.ones(self._values[space]) if space.kind == "set" else np.array(self._values[space], float)
         )
         if (
-            not len(weights)
+            not weights.ndim
+            or not len(weights)
             or weights.min() < 0
             or (space.kind == "probability" and abs(weights.sum() - 1) > _TIE)
         ):

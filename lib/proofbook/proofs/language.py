@@ -28,9 +28,13 @@ pi = Term("pi", (), "real")
 e = build("exp", 1)
 
 
-def _symbol(name: str, sort: Any, parameters: tuple[Term, ...], **facts: Any) -> Term:
+def _require_name(name: str) -> None:
     if not isinstance(name, str) or not name.strip():
-        raise TypeError(f"an unknown needs a name, not {name!r}")
+        raise TypeError(f"the first argument must be a name, not {name!r}")
+
+
+def _symbol(name: str, sort: Any, parameters: tuple[Term, ...], **facts: Any) -> Term:
+    _require_name(name)
     if not all(isinstance(item, Term) and item.op == "variable" for item in parameters):
         raise TypeError(f"{name} can vary only with an index, a variable or a sample point, not {parameters}")
     law = facts.get("law", ())
@@ -73,6 +77,7 @@ def matrix(name: str, rows: Any, columns: Any, *parameters: Term, symmetric: boo
 
 
 def _variable(name: str, sort: Any, low: Any = None, high: Any = None) -> Term:
+    _require_name(name)
     low, high = (UNBOUNDED if end is None else require_sort(term(end), sort, name) for end in (low, high))
     return Term("variable", (), sort, Variable(name, low, high))
 
@@ -186,6 +191,7 @@ def define(name: str, body: Any, *parameters: Term) -> Term:
 
     Any other symbols or variables that you list become its arguments, and can be changed with ``( )``.
     """
+    _require_name(name)
     body = term(body)
     if not all(isinstance(item, Term) and item.op in ("symbol", "variable") for item in parameters):
         raise TypeError(f"the arguments of {name} must be symbols or variables, not {parameters}")

@@ -63,6 +63,12 @@ def formulas(claims: Any) -> tuple[Term, ...]:
     return tuple(map(formula, claims if isinstance(claims, list | tuple) else [claims]))
 
 
+def _as_values(values: Mapping[Any, Any]) -> dict[Any, Any]:
+    if not isinstance(values, Mapping):
+        raise TypeError(f"give values as a dictionary, such as {{x: 2 * y}}, not {values!r}")
+    return dict(values)
+
+
 def symbols_of(items: Iterable[Term]) -> list[Term]:
     return list(dict.fromkeys(declared(item) for item in subterms(items) if item.op == "symbol"))
 
@@ -93,7 +99,7 @@ class Result:
         return [*(fact for symbol in self.symbols for fact in assumed(symbol)), *self.given]
 
     def __call__(self, values: Mapping[Any, Any] | None = None) -> Reason:
-        put = self._substitution(dict(values or {}))
+        put = self._substitution(_as_values({} if values is None else values))
         changed = [symbol for symbol in self.symbols if symbol in put.values]
         # A value must be defined wherever its symbol was: it must be a real number, and not ±∞.
         needs = [_is_defined(symbol) for symbol in changed] + self.hypotheses
@@ -210,7 +216,7 @@ def prose(why: str) -> Rule:
 
 def instance(claim: Term, values: Mapping[Term, Any]) -> Reason:
     """A hypothesis or an earlier line, at these values of its variables."""
-    if not set(values) <= set(variables(formula(claim))):
+    if not set(_as_values(values)) <= set(variables(formula(claim))):
         raise ValueError(f"the variables of {claim} are {variables(claim)}, not {list(values)}")
     needs = [for_all(variables(claim), claim), *(need for v in values.values() for need in real_if(term(v)))]
     return Reason("logic", "an instance", tuple(needs), (closed(claim).subs(values),))

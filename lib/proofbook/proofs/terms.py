@@ -13,6 +13,10 @@ from typing import Any, NamedTuple
 BINDERS = ("sum", "product", "mean", "inf", "sup", "integrable", "law", "independent")
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 NUMBERS = ("integer", "real")
+_HINTS = {
+    "pow": ". Write a power of a matrix as A * A or inv(A), and a squared length as norm(v)**2",
+    "dot": ". It takes two matrices of one shape; for numbers, cauchy_schwarz needs over=",
+}
 
 
 class Domain(NamedTuple):
@@ -261,7 +265,7 @@ def build(op: str, *operands: Any) -> Term:
     sort = _sort(op, args)
     if sort is None:
         found = "; ".join(f"{arg} is {described(arg.sort)}" for arg in args)
-        raise TypeError(f"'{op}' does not apply here: {found}")
+        raise TypeError(f"'{op}' does not apply here: {found}{_HINTS.get(op, '')}")
     return Term(op, args, sort)
 
 

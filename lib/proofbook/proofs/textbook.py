@@ -65,7 +65,7 @@ def _entry(name: str, statement: str) -> Callable[[Callable[Arguments, Use]], Ca
 
 def _binders(over: Over) -> list[Any]:
     binders = list(over) if isinstance(over, list | tuple) else [over]
-    if not binders or not all(isinstance(binder, Term | Measure) for binder in binders):
+    if not binders or not all(isinstance(b, Measure) or getattr(b, "op", "") == "variable" for b in binders):
         raise TypeError(f"expected an index, a Mean or a Measure, or a list of them, not {over!r}")
     return binders
 
@@ -113,6 +113,7 @@ def _opened(binder: Term, *kinds: str) -> _Opened:
 )
 def monotone(over: Over, pointwise: Term) -> Use:
     """Sum or average both sides of a comparison."""
+    _binders(over)
     op = formula(pointwise).plain.op
     if op not in ("le", "ge", "eq"):
         raise TypeError(f"monotone takes a <= b, a >= b or Eq(a, b), not {pointwise}")
@@ -144,6 +145,8 @@ def triangle(first: Any, second: Any = None, *, over: Over | None = None) -> Use
     """For two matrices, or for one term under a sum or mean."""
     if over is not None:
         return Use([], [norm(_total(over, first)) <= _total(over, norm(first))])
+    if second is None:
+        raise TypeError("triangle takes two matrices, or one term and over=")
     return Use([], [size(first + second) <= size(first) + size(second) for size in (norm, opnorm)])
 
 
@@ -360,7 +363,7 @@ def kronecker(left: Term, right: Term, first: Term | None = None, second: Term |
 def coordinates(first: Term, second: Term, over: Term | None = None) -> Use:
     """The inner product of two unit vectors or, with an index from 1 to the number of rows, of any two."""
     if over is None:
-        if first.plain.op != "unit" or second.plain.op != "unit":
+        if term(first).plain.op != "unit" or term(second).plain.op != "unit":
             raise TypeError(f"without an index, coordinates takes two unit vectors, not {first} and {second}")
         return Use([], [Eq(dot(first, second), Ind(Eq(first.plain.args[0], second.plain.args[0])))])
     if over in first.free | second.free:
@@ -420,6 +423,8 @@ def linear_form(law: Term, factor: Any, shift: Any = None) -> Use:
 def normal_tail(law: Term, distance: Any, variance: Any = None) -> Use:
     """Bound both tails at this distance from the mean. ``variance`` may be any bound on the true one."""
     known = _normal(law)
+    if isinstance(known.value.sort, Shape):
+        raise TypeError(f"{known.value} is a vector; take a number from it with linear_form first")
     distance = term(distance)
     variance = known.variance if variance is None else term(variance)
     _require_constant(known.space, distance, variance)
@@ -445,6 +450,8 @@ def normal_moments(law: Term, body: Any) -> Use:
     """The mean of a polynomial in ``X`` and its exponentials. For a vector, ``body`` is the matrix ``A``."""
     known = _normal(law)
     if isinstance(known.value.sort, Shape):
+        if not isinstance(term(body).sort, Shape):
+            raise TypeError(f"for a vector X, give the matrix A of dot(X, A * X), not {body}")
         _require_constant(known.space, body)
         value = dot(known.mean, body * known.mean) + say.trace(body * known.variance)
         body = dot(known.value, body * known.value)
@@ -543,13 +550,11 @@ def freeze(independence: Term, other: Term, frozen: Term, bound: Term) -> Use:
     mean, limit = bound.plain.args if compares else (ONE, ONE)
     if mean.plain.op != "mean" or mean.plain.args[0] != space.point:
         raise TypeError(f"expected a bound on a mean, such as E(g) <= c, not {bound}")
+    if term(frozen).op != "variable":
+        raise TypeError(f"freeze needs a variable to stand for {value}, not {frozen}")
     body = mean.plain.args[-1]
     second = value.subs({over: other})
-    if (
-        frozen.op != "variable"
-        or frozen in second.free | limit.free
-        or not _only_through(body, second, space.point)
-    ):
+    if frozen in second.free | limit.free or not _only_through(body, second, space.point):
         raise ValueError(f"{body} must be random only through {second}, and {limit} must not hold {frozen}")
     _require_constant(space, limit, term(other), frozen.label.low, frozen.label.high)
     allowed = _throughout(space, build("and", *between(value, frozen.label.low, frozen.label.high)))
