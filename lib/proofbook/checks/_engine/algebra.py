@@ -1,16 +1,18 @@
-"""Ask SymPy to close an identity, or to show a sign, by several routes, the quick ones first."""
+"""Rewrite expressions: SymPy's routes to zero, closed forms, and logarithms taken apart."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import pairwise, permutations
 from typing import Any
 
 import sympy as sp
 
-from proofbook.checks._engine.crosscheck import Ranges
+from proofbook.checks._engine import domain, gaussian
+from proofbook.checks._engine.claims import BINDERS, PROCESSES, Facts, bound_variables
+from proofbook.checks._engine.solver import follows, positive
 
-_PROCESSES = (sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.Derivative, sp.Subs)
+_LONGEST_FACTORED = 160  # operations
+_FAR = 64  # where an infinite range is cut
 
 
 def _traces_cycled(e: Any) -> Any:
@@ -37,25 +39,19 @@ _ROUTES: list[Callable[[Any], Any]] = [
 ]
 
 
-def vanishes(e: Any) -> bool:
+def vanishes(e: Any, quickly: bool = False) -> bool:
     """Whether some route turns an evaluated expression into zero."""
     if isinstance(e, sp.MatrixBase):
         return all(map(vanishes, e))
     if e.has(sp.BlockMatrix) and isinstance(collapsed := sp.block_collapse(e), sp.BlockMatrix):
         return all(vanishes(block.doit()) for block in collapsed.blocks)
     noncommuting = not all(symbol.is_commutative for symbol in e.atoms(sp.Symbol))
-    for route in _ROUTES[:2] if noncommuting else _ROUTES:  # the later routes let factors commute
+    for route in _ROUTES[:2] if noncommuting or quickly else _ROUTES:  # the later routes let factors commute
         with suppress(Exception):  # a route that SymPy cannot follow is just not a proof
             result = route(e)
             if result == 0 or getattr(result, "is_ZeroMatrix", False) is True:
                 return True
     return False
-
-
-def _minus(a: Any, b: Any) -> Any:
-    if a.is_Matrix != b.is_Matrix:  # a bare 0 stands for the zero matrix
-        return a if b == 0 else b
-    return a - b
 
 
 def _expanded_inside(e: Any) -> Any:
@@ -70,135 +66,136 @@ def _expanded_inside(e: Any) -> Any:
     return e.replace(lambda node: isinstance(node, sp.Integral | sp.Sum | sp.Derivative), expand)
 
 
-def _cancels_under_the_sign(difference: Any) -> bool:
-    """Linearity: gather the integrals and sums that share their limits, and compare what is inside."""
+def closed_forms(e: Any, facts: Facts) -> Iterator[Any]:
+    """The expression with its integrals, sums, limits and derivatives taken, in two ways."""
+    e = e.replace(lambda node: isinstance(node, sp.Integral), lambda node: gaussian.integral(node, facts))
+    for prepare in (_expanded_inside, lambda e: e) if e.has(*PROCESSES) else (lambda e: e,):
+        try:
+            yield _settled(prepare(e).doit(), facts)
+        except Exception:  # what SymPy cannot do is just not done
+            yield e
+
+
+def evaluated(e: Any, facts: Facts) -> Any:
+    """The first closed form that is complete, or else the last."""
+    for form in closed_forms(e, facts):
+        if not form.has(*BINDERS, sp.nan):
+            break
+    return form
+
+
+def _settled(e: Any, facts: Facts) -> Any:
+    """Drop the cases that the facts rule out. SymPy states conditions of convergence as cases."""
+
+    def decided(*cases: Any) -> Any:
+        kept = [(piece, when) for piece, when in cases if not follows(facts, sp.Not(when))]
+        return sp.Piecewise(*((piece, True if follows(facts, when) else when) for piece, when in kept))
+
+    bound = {x for node in e.atoms(sp.Limit) for x in bound_variables(node)}
+    return e if any(fact.has(*bound) for fact in facts) else e.replace(sp.Piecewise, decided)
+
+
+def gathered(e: Any) -> tuple[list[Any], Any]:
+    """Linearity: one integral or sum for each range that occurs, and what is left outside."""
     groups: dict[Any, Any] = defaultdict(int)
-    for term in sp.Add.make_args(sp.expand_mul(difference, deep=False)):
+    outside = sp.S.Zero
+    for term in sp.Add.make_args(sp.expand_mul(e, deep=False)):
         totals = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.Integral | sp.Sum)]
         if len(totals) == 1 and not (term / totals[0]).has(*totals[0].variables):
             groups[type(totals[0]), totals[0].limits] += term / totals[0] * totals[0].function
         else:
-            groups[None] += term
-    shared = len(difference.atoms(sp.Integral, sp.Sum)) > len(groups.keys() - {None})
-    return shared and all(vanishes(sp.S(inside)) for inside in groups.values())
+            outside += term
+    return [kind(inside, *limits) for (kind, limits), inside in groups.items()], outside
 
 
-def equal(a: Any, b: Any) -> bool:
-    """Whether SymPy can show that two expressions are equal."""
-    if a == b:
-        return True
-    if not (a.has(*_PROCESSES) or b.has(*_PROCESSES)):
-        return vanishes(_minus(a.doit(), b.doit()))
-    with suppress(Exception):  # a trace is a sum over entries, whatever its indices are called
-        if (a - b).has(sp.Trace) and a.rewrite(sp.Sum).as_dummy() == b.rewrite(sp.Sum).as_dummy():
-            return True
-    with suppress(Exception):
-        if a.is_commutative and b.is_commutative and _cancels_under_the_sign(a - b):
-            return True
-    for prepare in (_expanded_inside, lambda e: e):
-        with suppress(Exception):
-            first, second = prepare(a).doit(), prepare(b).doit()
-            if (first == second and first is not sp.nan) or vanishes(_minus(first, second)):
-                return True
-    return False
+def truncated(e: Any, facts: Facts) -> Any:
+    """A lower bound: each integral or series of a nonnegative function, with its infinite ends cut off."""
+
+    def cut(total: Any) -> Any:
+        body, _, span = domain.opened(total)
+        x, low, high = total.limits[-1]
+        if len(total.limits) > 1 or not follows((*facts, *span), positive(body, strict=False)):
+            return total
+        start = low if low.is_finite else sp.Min(high, 0) - _FAR
+        return total.func(total.function, (x, start, high if high.is_finite else sp.Max(low, 0) + _FAR))
+
+    totals, outside = gathered(e)
+    return sp.Add(outside, *(cut(t) if t.has(sp.oo, -sp.oo) and t.limits[-1][1] != sp.oo else t for t in totals))
 
 
-def closes(forms: Sequence[Any], antiderivative: Any) -> bool:
-    """Whether each form equals the next. The first one's integral may be taken by an antiderivative."""
-    first, *rest = forms
-    if antiderivative is not None:
-        (integral,) = first.atoms(sp.Integral)
-        ((x, lower, upper),) = integral.limits
-        if not equal(antiderivative.diff(x), integral.function):
-            return False
-        change = sp.limit(antiderivative, x, upper, "-") - sp.limit(antiderivative, x, lower, "+")
-        first = first.xreplace({integral: change})
-    return all(equal(a, b) for a, b in pairwise([first, *rest]))
+def atoms(e: Any) -> list[Any]:
+    """The outermost parts of ``e`` that are not rational functions of its symbols."""
+    if e.is_Add or e.is_Mul or (e.is_Pow and e.exp.is_Integer):
+        return list(dict.fromkeys(atom for argument in e.args for atom in atoms(argument)))
+    return [] if e.is_Symbol or e.is_Rational else [e]
 
 
-def _plainly_nonnegative(e: Any) -> bool:
-    """Sums and products of nonnegative things. SymPy's subtler rules for sums are not trusted."""
-    if e.is_Add or isinstance(e, sp.Min):
-        return all(map(_plainly_nonnegative, e.args)) or (e.is_Add and _exponentials_ordered(e))
-    if e.is_Mul:
-        doubtful = [factor for factor in e.args if not _plainly_nonnegative(factor)]
-        return len(doubtful) % 2 == 0 and all(map(_plainly_nonpositive, doubtful))
-    if e.is_Pow and e.exp.is_real:
-        return _plainly_nonnegative(e.base) or bool(e.exp.is_even and _real_where_defined(e.base))
-    if isinstance(e, sp.exp | sp.cosh):
-        return _real_where_defined(e.args[0])
-    if isinstance(e, sp.Sum):
-        ordered = all((upper - lower + 1).is_nonnegative for _, lower, upper in e.limits)
-        return ordered and _plainly_nonnegative(sp.factor(e.function))
-    return bool(e.is_extended_nonnegative)
+def _masked(e: Any) -> tuple[Any, dict[Any, Any]]:
+    """``e`` with a symbol for each atom. To the factoriser exp(1000 x) would be of degree 1000."""
+    masks = {atom: sp.Symbol(f"atom {index}") for index, atom in enumerate(atoms(e))}
+    return e.xreplace(masks), {mask: atom for atom, mask in masks.items()}
 
 
-def _plainly_nonpositive(factor: Any) -> bool:
-    if factor.is_Pow and factor.exp.is_odd:
-        return _plainly_nonpositive(factor.base)
-    return _plainly_nonnegative(-factor) if factor.is_Add else bool(factor.is_extended_nonpositive)
+def factored(e: Any) -> Any:
+    """``e`` as a product, if it is short enough to try."""
+    masked, unmask = _masked(e)
+    powers = [abs(power.exp) for power in masked.atoms(sp.Pow)]
+    if sp.count_ops(masked) > _LONGEST_FACTORED or max(powers, default=0) > 24:
+        return e
+    return sp.factor(masked).xreplace(unmask)
 
 
-def _exponentials_ordered(e: Any) -> bool:
-    """Whether ``e`` is exp(u) - exp(v) with u >= v plainly; either term may be 1."""
-    for first, second in permutations(e.args) if len(e.args) == 2 else ():
-        u, v = (
-            sp.S.Zero if term == 1 else term.exp if isinstance(term, sp.exp) else None
-            for term in (first, -second)
-        )
-        if u is not None and v is not None and _real_where_defined(v):
-            return any(_plainly_nonnegative(route(u - v)) for route in (sp.expand, sp.factor))
-    return False
+def linear_in(e: Any, atom: Any) -> tuple[Any, Any] | None:
+    """``(c, r)`` such that ``e == c * atom + r``, if there are such."""
+    masked, unmask = _masked(e)
+    mask = next((mask for mask in unmask if unmask[mask] == atom), None)
+    if mask is None or not masked.is_polynomial(mask) or (slope := masked.diff(mask)).has(mask):
+        return None
+    return slope.xreplace(unmask), masked.xreplace({mask: 0}).xreplace(unmask)
 
 
-def _real_where_defined(e: Any) -> bool:
-    if e.is_Add or e.is_Mul or (e.is_Pow and e.exp.is_integer) or isinstance(e, sp.exp):
-        return all(map(_real_where_defined, e.args))
-    return bool(e.is_real)
+def tidied(e: Any, facts: Facts) -> Any:
+    """``e`` with its logarithms taken apart and collected, and neighbouring factorials made alike."""
+    if e.has(sp.erf) and e.has(sp.erfc):
+        e = e.replace(sp.erf, lambda u: 1 - sp.erfc(u))
+    e = _shifted(e, facts).replace(sp.log, lambda u: logarithm(u, facts))
+    terms = []
+    for atom in [atom for atom in atoms(e) if isinstance(atom, sp.log) and not atom.is_number]:
+        if parts := linear_in(e, atom):
+            terms.append(factored(parts[0]) * atom)
+            e = parts[1]
+    return sp.Add(*terms, sp.expand_mul(e, deep=False) if terms else e)
 
 
-def _with_slack(gap: Any, over: Ranges) -> Iterator[Any]:
-    """The gap in variables that are only nonnegative: one form for each piece of the region."""
-    if not over:
-        yield gap
-        return
-    *earlier, (x, (low, high)) = over.items()
-    slack = sp.Dummy(positive=True)
-    if low.is_finite is not False and high.is_finite is not False:
-        places = [low, (low + high * slack) / (1 + slack), high]
-    elif low.is_finite is False and high.is_finite is False:
-        places = [sp.Dummy(real=True)]
-    else:
-        places = [low, low + slack] if high.is_infinite else [high, high - slack]
-    for place in places:
-        if not (place == 0 and x.is_nonzero):
-            yield from _with_slack(gap.subs(x, place), dict(earlier))
+def logarithm(u: Any, facts: Facts) -> Any:
+    """The logarithm of a real ``u``, as a sum over those factors whose sign is known."""
+    if u.is_Rational and 0 < u.p * u.q < 10**12:
+        return sp.Add(*(power * sp.log(prime) for prime, power in sp.factorrat(u).items()))
+    total = sp.S.Zero
+    rest = sp.S.One
+    for factor in sp.Mul.make_args(factored(u) if u.is_Add else u):
+        base, power = factor.as_base_exp() if not factor.is_Rational else (factor, sp.S.One)
+        signs = (1, -1) if power.is_Integer else (1,)
+        if sign := next((sign for sign in signs if follows(facts, positive(sign * base))), 0):
+            whole = base == u or -base == u or not base.args or factored(base).is_Add
+            total += power * (sp.log(sign * base) if whole and not base.is_Rational else logarithm(sign * base, facts))
+            rest *= sign**power
+        else:
+            rest *= factor
+    return total + sp.log(rest)
 
 
-def _is_steep(exponent: Any) -> bool:
-    return sp.count_ops(exponent) > 4 or any(max(abs(c.p), c.q) > 16 for c in exponent.atoms(sp.Rational))
+def _shifted(e: Any, facts: Facts) -> Any:
+    def as_factorials(n: Any, k: Any) -> Any:
+        ordinary = follows(facts, positive(k, strict=False) & positive(n - k, strict=False))
+        return sp.factorial(n) / (sp.factorial(k) * sp.factorial(n - k)) if ordinary else sp.binomial(n, k)
 
+    e = e.replace(sp.binomial, as_factorials)
+    e = e.replace(sp.gamma, lambda u: sp.gamma(u) if u.is_number else sp.factorial(u - 1))
+    arguments = [sp.expand(node.args[0]) for node in e.atoms(sp.factorial)]
 
-def nonnegative(gap: Any, over: Ranges, thorough: bool) -> bool:
-    """Whether the gap can be rewritten so that its sign is plain to see."""
+    def from_the_least(u: Any) -> Any:
+        steps = max((int(d) for v in arguments if (d := sp.expand(u) - v).is_Integer and d < 20), default=0)
+        return sp.factorial(sp.expand(u - steps)) * sp.Mul(*(u - step for step in range(steps)))
 
-    def roots_cleared(e: Any) -> Any:
-        rooted = {p.base for p in e.atoms(sp.Pow) if p.base.is_Symbol and p.exp.is_Rational and p.exp.q == 2}
-        return e.subs({s: sp.Dummy(positive=True) ** 2 for s in rooted if s.is_positive})
-
-    routes = [lambda e: e, lambda e: sp.factor(roots_cleared(e)), sp.expand]
-    routes += [lambda e: sp.factor(e, deep=True), lambda e: sp.factor(sp.simplify(e))] * thorough
-
-    def shown(e: Any) -> bool:
-        if e.has(sp.exp) and _plainly_nonnegative(sp.factor_terms(sp.powsimp(sp.expand_mul(e)))):
-            return True
-        # To the factoriser exp(1000 x) is a polynomial of degree 1000, so hide the steep ones.
-        steep = [f for f in e.atoms(sp.exp) if _is_steep(f.exp) and f.exp.is_real]
-        e = e.xreplace({f: sp.Dummy(positive=True) for f in steep})
-        for route in routes:
-            with suppress(Exception):
-                if _plainly_nonnegative(route(e)):
-                    return True
-        return thorough and vanishes(e)
-
-    return shown(gap) or (bool(over) and all(map(shown, _with_slack(gap, over))))
+    return e.replace(sp.factorial, from_the_least)

@@ -13,26 +13,50 @@ import sympy as sp
 from flint import arb, ctx
 
 from proofbook.checks._engine.algebra import vanishes
-from proofbook.checks._engine.crosscheck import Ranges, allows
+from proofbook.checks._engine.claims import Facts, Ranges, scalar_symbols
+from proofbook.checks._engine.evaluate import allows
 from proofbook.checks._engine.intervals import Interval, NoEnclosure, Unsupported, add, enclose, multiply
-from proofbook.checks.evidence import Refuted, Undecided
+from proofbook.checks._engine.region import LOWER, UPPER, layout
+from proofbook.checks._engine.solver import follows, positive
+from proofbook.checks.evidence import Undecided
 
 _PRECISION = 512
-_MOST_BOXES = 4000
 _DEEPEST = 400
 _HIGHEST_CONTACT = 16
 
 
-def certify_nonnegative(gap: Any, box: Ranges) -> None:
-    """Return if ``gap >= 0`` on a box with numerical ends; raise ``Refuted`` or ``Undecided`` otherwise."""
-    pending = deque([(gap, dict(box), 0)])
+class Suspect(Undecided):
+    """The gap is negative at ``values``, which may lie outside the claim's region."""
+
+    values: dict[Any, Any]
+
+
+def certify_sign(gap: Any, facts: Facts, strict: bool, most_boxes: int) -> None:
+    """Return if the gap is nonnegative, or positive, on a box around the region; else raise ``Undecided``."""
+    box, places = _box(gap, facts)
+    gap = gap.xreplace(places)
+    for x in [x for x in box if gap.has(sp.sqrt(x), 1 / sp.sqrt(x)) and box[x][0] == 0 and not x.is_integer]:
+        root = sp.Dummy(nonnegative=True)  # a square root has no Taylor form at zero
+        places = {s: place.subs(x, root**2) for s, place in places.items()}
+        gap = gap.subs(x, root**2)
+        box[root] = (sp.S.Zero, sp.sqrt(box.pop(x)[1]))
+    numerator, denominator = sp.together(gap).as_numer_denom()
+    sides = [g for x, (low, high) in box.items() for g in (x - low, high - x) if g.is_finite]
+    inside = tuple(positive(side, strict=False) for side in sides)
+    if denominator.free_symbols and follows(inside, positive(denominator, strict=False)):
+        gap = numerator
+    pending = deque([(gap, {x: ends for x, ends in box.items() if gap.has(x)}, 0)])
     with ctx.workprec(_PRECISION):
         try:
-            for _ in range(_MOST_BOXES):
+            for _ in range(most_boxes):
                 piece, part, depth = pending.popleft()
                 piece = _unfolded(piece, part)
-                if not _settled(piece, part):
-                    _look_for_witness(piece, part)
+                if not _settled(piece, part, strict):
+                    if witness := _witness(piece, part):
+                        suspect = Suspect("ball arithmetic found a negative gap, but not inside the region")
+                        found = {x: place.xreplace(witness) for x, place in places.items()}
+                        suspect.values = {x: value for x, value in found.items() if value.is_number}
+                        raise suspect
                     if depth > _DEEPEST or all(low == high for low, high in part.values()):
                         break
                     pending += [(piece, half, depth + 1) for half in _halves(part, depth)]
@@ -40,8 +64,27 @@ def certify_nonnegative(gap: Any, box: Ranges) -> None:
                     return
         except Unsupported as reason:
             raise Undecided(str(reason)) from None
-    near = ", ".join(f"{x} = {sp.N(low, 6)}" for x, (low, _) in part.items())
+    corner = {x: low for x, (low, _) in part.items()}
+    near = ", ".join(f"{x} = {sp.N(place.xreplace(corner), 6)}" for x, place in places.items() if place.has(*corner))
     raise Undecided(f"ball arithmetic could not settle the sign near {near or 'zero'}")
+
+
+def _box(gap: Any, facts: Facts) -> tuple[dict[Any, Any], dict[Any, Any]]:
+    """A box with numerical ends that maps onto the region or more, and each symbol in its coordinates."""
+    box = {}
+    places: dict[Any, Any] = {}
+    for x, bounds in layout(scalar_symbols(gap, *facts), facts).items():
+        lows, highs = ([b.end.xreplace(places) for b in bounds if b.side == side] for side in (LOWER, UPPER))
+        low = max(lows, default=-sp.oo) if all(end.is_number for end in lows) else lows[-1]
+        high = min(highs, default=sp.oo) if all(end.is_number for end in highs) else highs[-1]
+        if low.is_number and high.is_number:
+            places[x] = x
+            box[x] = (sp.ceiling(low), sp.floor(high)) if x.is_integer else (low, high)
+        else:
+            t = sp.Dummy(real=True)
+            places[x] = low + t if high == sp.oo else high - t if low == -sp.oo else low + (high - low) * t
+            box[t] = (sp.S.Zero, sp.oo if high == sp.oo or low == -sp.oo else sp.S.One)
+    return box, places
 
 
 def _intervals(box: Ranges) -> dict[Any, Interval]:
@@ -64,14 +107,16 @@ def _vanishes_at(e: Any, x: Any, end: Any) -> bool:
     return vanishes(e.subs(x, end))
 
 
-def _settled(gap: Any, box: Ranges) -> bool:
+def _settled(gap: Any, box: Ranges, strict: bool = False) -> bool:
     """Whether the plain enclosure, or a Taylor form from one face of the box, is nonnegative."""
     if gap.has(sp.Piecewise):
         node = min(gap.atoms(sp.Piecewise), key=sp.default_sort_key)
-        return all(_settled(_unfolded(gap.xreplace({node: case}), box), box) for case in _cases(node, box))
+        pieces = (_unfolded(gap.xreplace({node: case}), box) for case in _cases(node, box))
+        return all(_settled(piece, box, strict) for piece in pieces)
     intervals = _intervals(box)
     try:
-        if enclose(gap, intervals).low >= 0:
+        least = enclose(gap, intervals).low
+        if least > 0 or (least == 0 and not strict):
             return True
         enclose(gap, intervals, smooth=True)
     except NoEnclosure:
@@ -79,15 +124,17 @@ def _settled(gap: Any, box: Ranges) -> bool:
     for x, (low, high) in box.items():
         for end, sign in ((low, 1), (high, -1)):
             with suppress(NoEnclosure):
-                if end.is_finite and _taylor_form(gap, box, x, end, sign):
+                if end.is_finite and _taylor_form(gap, box, x, end, sign, strict):
                     return True
     return False
 
 
-def _taylor_form(gap: Any, box: Ranges, x: Any, end: Any, sign: int) -> bool:
+def _taylor_form(gap: Any, box: Ranges, x: Any, end: Any, sign: int, strict: bool) -> bool:
     """Expand in the distance from a face. Terms that vanish there exactly are divided out."""
     orders = range(_HIGHEST_CONTACT)
     contact = next((k for k in orders if not _vanishes_at(_derivative(gap, x, k), x, end)), 0)
+    if strict and _vanishes_at(gap, x, end):
+        return False
     if box[x][0] == box[x][1]:
         return _vanishes_at(gap, x, end)
     whole, face = _intervals(box), _intervals({**box, x: (end, end)})
@@ -101,7 +148,7 @@ def _taylor_form(gap: Any, box: Ranges, x: Any, end: Any, sign: int) -> bool:
         form = coefficient(top, whole)
         for order in reversed(range(contact, top)):
             form = add(coefficient(order, face), multiply(distance, form))
-        if form.low >= 0:
+        if form.low > 0 or (form.low == 0 and not strict):
             return True
     return False
 
@@ -142,7 +189,7 @@ def _cases(node: Any, box: Ranges) -> Iterator[Any]:
     raise Unsupported("a piecewise expression needs a last case whose condition is True")
 
 
-def _look_for_witness(gap: Any, box: Ranges) -> None:
+def _witness(gap: Any, box: Ranges) -> dict[Any, Any] | None:
     for point in ({x: ends[side] for x, ends in box.items()} for side in (0, 1)):
         point = {x: value if value.is_finite else _cut(*box[x], 0) for x, value in point.items()}
         spot = {x: (value, value) for x, value in point.items()}
@@ -150,7 +197,8 @@ def _look_for_witness(gap: Any, box: Ranges) -> None:
         with suppress(NoEnclosure):
             negative = not piece.has(sp.Piecewise) and enclose(piece, _intervals(spot)).high < 0
             if negative and all(allows(x, value) for x, value in point.items()):
-                raise Refuted(f"the smaller side is the larger at {point}", point)
+                return point
+    return None
 
 
 def _halves(box: Ranges, depth: int) -> Iterator[dict[Any, tuple[Any, Any]]]:

@@ -29,6 +29,10 @@ class Undefined(Unevaluable):
     """The point is a pole, so the expression has no value there."""
 
 
+class NoValue(Unevaluable):
+    """Something diverges or does not exist at the point. Unlike a pole, that counts against a claim."""
+
+
 def size(value: Value) -> Any:
     """An upper bound on the absolute value of every entry; infinite if any is NaN."""
     if isinstance(value, np.ndarray):
@@ -72,6 +76,9 @@ def _piece(f: Function, a: Any, b: Any, tolerance: Any, floor: Any, depth: int =
                     break
         ends.append(t)
         tail += size(terms[t])
+        last, before = (size(terms[u]) / arb(u).cosh() for u in (t, t - direction if t else t))
+        if abs(t) >= 2 and last > tolerance * size(terms[0.0]) and last >= 0.999999 * before:
+            raise NoValue("an integral diverges")
     total, mass, step = sum(terms.values()) / 2, sum(map(size, terms.values()), arb(0)) / 2, 0.5
     while step > 2**-7 and mass.is_finite():
         fresh = [term(float(t)) for t in np.arange(ends[0] + step / 2, ends[1], step)]
@@ -149,6 +156,9 @@ def series(term: Callable[[int], Value], terms: int = 600) -> Value:
     alternating = size(late + after) < size(late) / 1000 and size(late) < size(early) / 2
     peaks = [max(map(size, values[end - 12 : end])) for end in (terms // 2 - 20, terms // 2, terms)]
     falling = peaks[0] > peaks[1] > peaks[2] > max(size(a) for _, a, _ in far)
+    shrinking = k1 * size(late) < 0.999999 * k0 * size(early) or size(late + after) < size(late) < size(early)
+    if size(late).is_finite() and size(late) > 0 and not shrinking:
+        raise NoValue("a series diverges")
     if isinstance(total, np.ndarray) or not (falling and (summable or alternating)):
         raise Unevaluable("a series does not converge numerically")
     first, second = _levin(values[: terms // 2]), _levin(values)
@@ -205,4 +215,6 @@ def derivative(f: Function, x: Any, order: int, closed_form: bool) -> Value:
             sum(f(x + k * h) * acb(weight) for k, weight in enumerate(_stencil(order, extra))) / h**order
             for h in (step, -1.5 * step)
         )
+        if closed_form and size(right - left).is_finite() and size(right - left) > 1e-9 * (1 + size(right)):
+            raise NoValue("a derivative does not exist")
         return widened(right, 20 * size(right - left))

@@ -1,6 +1,7 @@
 """Read what an author wrote as a claim, and refuse what could be read in two ways."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -11,6 +12,7 @@ from proofbook.checks.evidence import Undecided
 
 Facts = tuple[Any, ...]  # SymPy conditions that all hold
 Ranges = Mapping[Any, Any]  # for each symbol a pair of ends, or an Interval
+ORDERS = (sp.Le, sp.Lt, sp.Ge, sp.Gt)
 BINDERS = (sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.Subs)
 PROCESSES = (*BINDERS, sp.Derivative)
 
@@ -24,6 +26,10 @@ class Claim(NamedTuple):
     facts: Facts = ()
     via: tuple[Any, ...] = ()
     antiderivative: Any = None
+
+
+class _Twin(sp.Symbol):  # type: ignore[misc]
+    """A symbol that prints like another, and is distinct from it."""
 
 
 def expression(value: Any) -> Any:
@@ -103,14 +109,14 @@ def range_facts(over: Ranges | None) -> Facts:
 
 def scalar_symbols(*expressions: Any) -> list[Any]:
     """The commuting symbols that need a value, matrix sizes included, in a fixed order."""
-    free = set().union(*(e.free_symbols for e in expressions)) | size_symbols(expressions)
-    labels = {item.base.label for e in expressions for item in e.atoms(sp.Indexed)}
-    scalars = (s for s in free if isinstance(s, sp.Symbol) and s.is_commutative)
-    plain = {
-        e: e.xreplace({i: sp.Function("entry")(*i.indices) for i in e.atoms(sp.Indexed)}) for e in expressions
-    }
-    shared = set().union(*(e.free_symbols for e in plain.values())) if labels else set()
-    return sorted((s for s in scalars if s not in labels - shared), key=sp.default_sort_key)
+    return sorted(set().union(*map(_scalars, expressions)), key=sp.default_sort_key)
+
+
+@cache
+def _scalars(e: Any) -> set[Any]:
+    unlabelled = e.xreplace({entry: sp.Function("entry")(*entry.indices) for entry in e.atoms(sp.Indexed)})
+    free = unlabelled.free_symbols | size_symbols([e])
+    return {s for s in free if isinstance(s, sp.Symbol) and s.is_commutative}
 
 
 def size_symbols(expressions: Iterable[Any]) -> set[Any]:
@@ -118,6 +124,13 @@ def size_symbols(expressions: Iterable[Any]) -> set[Any]:
     kinds = (sp.MatrixSymbol, sp.Identity, sp.ZeroMatrix, sp.OneMatrix)
     shapes = [m.shape for e in expressions for m in e.atoms(*kinds)]
     return {s for shape in shapes for side in shape for s in sp.sympify(side).free_symbols}
+
+
+def count_symbols(expressions: Iterable[Any]) -> set[Any]:
+    """The symbols that the limits of sums and products need to be whole."""
+    totals = [total for e in expressions for total in e.atoms(sp.Sum, sp.Product)]
+    ends = [end for total in totals for _, *limits in total.limits for end in limits]
+    return {s for end in ends if end.is_polynomial() for s in end.free_symbols}
 
 
 def bound_variables(node: Any) -> Sequence[Any]:
@@ -143,10 +156,66 @@ def refuse_ambiguity(claim: Claim) -> None:
             raise ValueError(
                 f"two different symbols are called {twice[0]}; their assumptions or shapes differ"
             )
+    for total in sides.atoms(sp.Sum):
+        indices = [*total.variables, *(k for inner in total.function.atoms(sp.Sum) for k in inner.variables)]
+        if any(k.is_Dummy and indices.count(k) > 1 for k in total.variables):
+            raise ValueError("SymPy garbles an entry of a product with a matrix power; write Trace(...) instead")
     bound = {x for node in sides.atoms(*BINDERS) for x in bound_variables(node)} - sides.free_symbols
     for fact in claim.facts:
-        if indices := bound & {x for entry in fact.atoms(sp.Indexed) for x in entry.free_symbols}:
+        if summed := bound & {x for entry in fact.atoms(sp.Indexed) for x in entry.free_symbols}:
             raise ValueError(
-                f"{fact} speaks of one entry, but the claim sums over {indices.pop()}; "
+                f"{fact} speaks of one entry, but the claim sums over {summed.pop()}; "
                 "declare a sign of all entries, as in IndexedBase('x', positive=True)"
             )
+
+
+def spelled_out(claim: Claim) -> Claim:
+    """Declare what the claim takes for granted: that counts are whole, and that what is ordered is real."""
+    whole = sp.Tuple(claim.left, claim.right, *claim.via, *claim.facts)
+    orders = sp.Tuple(*(order for fact in claim.facts for order in fact.atoms(*ORDERS)))
+    ordered = orders if claim.relation == "=" else whole
+    in_parts = sp.Tuple(*whole.atoms(sp.re, sp.im, sp.arg, sp.conjugate)).free_symbols - orders.free_symbols
+    changes = {}
+    for x in scalar_symbols(ordered):
+        if x.is_real is None and (x.is_complex or x in in_parts) and claim.relation != "=":
+            real, imaginary = (sp.Symbol(f"{part}({x})", real=True) for part in ("re", "im"))
+            changes[x] = real + sp.I * imaginary
+        elif x.is_real is None:
+            changes[x] = _declared(x, real=True)
+    for n in count_symbols([whole]) & set(scalar_symbols(whole)):
+        if n.is_integer is None:
+            changes[n] = _declared(n, integer=True, **({} if n.is_nonpositive else {"nonnegative": True}))
+    for base in whole.atoms(sp.IndexedBase):
+        label = _declared(base.label, real=True) if base.is_real is None and ordered.has(base) else base.label
+        if label != base.label or base.label in scalar_symbols(whole):  # x[i] must not move with x
+            changes[base] = sp.IndexedBase(_Twin(label.name, **label.assumptions0), shape=base.shape)
+
+    bound = {x for node in whole.atoms(sp.Integral, sp.Sum, sp.Product) for x in node.variables}
+    captured = sp.Tuple(*bound & sp.Tuple(*claim.facts).free_symbols).xreplace(changes)
+    twins = {x: _Twin(x.name, **x.assumptions0) for x in captured if x.is_Symbol}  # facts speak of the free one
+
+    def changed(e: Any) -> Any:
+        e = e.xreplace(changes).subs(twins)
+        for f in {call.func for call in ordered.atoms(AppliedUndef) if call.is_real is None}:
+            e = e.replace(f, sp.Function(f.name, real=True))
+        if claim.relation != "=" and e.has(sp.I):
+            e = e.replace(lambda node: isinstance(node, sp.Abs | sp.re | sp.im), sp.expand_complex)
+        return sp.Trace(e) if claim.relation != "=" and e.is_Matrix else e
+
+    sizes = [sp.Ge(n, 1) for n in sorted(size_symbols([whole.xreplace(changes)]), key=str)]
+    facts = [part for fact in (*map(changed, claim.facts), *sizes) for part in _unfolded(fact)]
+    primitive = None if claim.antiderivative is None else changed(claim.antiderivative)
+    via = tuple(map(changed, claim.via))
+    return Claim(changed(claim.left), claim.relation, changed(claim.right), tuple(facts), via, primitive)
+
+
+def _declared(x: Any, **assumptions: bool) -> Any:
+    return type(x)(x.name, **{**x.assumptions0, **assumptions})
+
+
+def _unfolded(fact: Any) -> list[Any]:
+    """A bound on an absolute value is two bounds."""
+    if isinstance(fact, ORDERS) and isinstance(fact.lts, sp.Abs) and fact.lts.args[0].is_real:
+        kind = sp.Lt if isinstance(fact, sp.Lt | sp.Gt) else sp.Le
+        return [kind(sign * fact.lts.args[0], fact.gts) for sign in (1, -1)]
+    return [] if fact is sp.true else [fact]

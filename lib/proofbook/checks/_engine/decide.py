@@ -1,185 +1,276 @@
-"""Decide one claim."""
+"""Decide one claim. A pass needs a proof and a cross-check, and a refutation needs a certain witness."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import pairwise
-from time import monotonic
 from typing import Any
 
 import sympy as sp
 
-from proofbook.checks._engine import algebra, solver, worker
-from proofbook.checks._engine.boxes import certify_nonnegative
-from proofbook.checks._engine.claims import Claim, conditions, expression, refuse_ambiguity
-from proofbook.checks._engine.crosscheck import Ranges, compare, scalar_symbols
+from proofbook.checks._engine import algebra, boxes, domain, equality, matrices, solver, sums, worker
+from proofbook.checks._engine.claims import (
+    BINDERS,
+    ORDERS,
+    Claim,
+    Facts,
+    conditions,
+    expression,
+    refuse_ambiguity,
+    scalar_symbols,
+    spelled_out,
+)
+from proofbook.checks._engine.crosscheck import Trial, relation
+from proofbook.checks._engine.evaluate import SEED
+from proofbook.checks._engine.region import assumed, substituted
+from proofbook.checks._engine.signs import Search
+from proofbook.checks._engine.solver import follows, positive
 from proofbook.checks.evidence import Refuted, Undecided, Vacuous
 
+_ROUNDS = ((range(3), 100), (range(3, 6), 4000))  # depths of calculus to try, and then a number of boxes
 
-def establish(relation: Any, given: Sequence[Any] = (), seconds: float = 60) -> str:
+
+def establish(statement: Any, given: Sequence[Any] = (), seconds: float = 60) -> str:
     """Return the method that shows a SymPy relation under some conditions, or raise a ``CheckFailed``."""
-    if relation is sp.true or relation is sp.false:
-        relation = sp.Le(0 if relation else 1, 0, evaluate=False)
-    if not isinstance(relation, sp.Eq | sp.Le | sp.Lt | sp.Ge | sp.Gt):
-        raise TypeError(f"expected an equation or an inequality, not {relation!r}")
-    relation = relation.reversed if isinstance(relation, sp.Ge | sp.Gt) else relation
-    sign = {"==": "="}.get(relation.rel_op, relation.rel_op)
-    return decide(
-        Claim(expression(relation.lhs), sign, expression(relation.rhs), conditions(given)), 0, seconds
-    )
+    if statement is sp.true or statement is sp.false:
+        statement = sp.Le(0 if statement else 1, 0, evaluate=False)
+    if not isinstance(statement, (sp.Eq, *ORDERS)):
+        raise TypeError(f"expected an equation or an inequality, not {statement!r}")
+    statement = statement.reversed if isinstance(statement, sp.Ge | sp.Gt) else statement
+    sign = "=" if isinstance(statement, sp.Eq) else statement.rel_op
+    return decide(Claim(expression(statement.lhs), sign, expression(statement.rhs), conditions(given)), 0, seconds)
 
 
 def decide(claim: Claim, seed: int, seconds: float, proved: Claim | None = None) -> str:
+    """Return the method that shows a claim, or raise. For a near miss, ``proved`` is the claim that passed."""
     refuse_ambiguity(claim)
-    if claim.relation == "=" and not claim.facts:
-        _decide_identity(
-            claim.left, claim.right, list(claim.via), claim.antiderivative, seed, seconds, not proved
-        )
-        return "symbolic"
-    return worker.call(seconds, _under_hypotheses, claim, seed)
-
-
-def _under_hypotheses(claim: Claim, seed: int) -> str:
-    if solver.implies(claim.facts, sp.false).proved:
-        raise Vacuous("the hypotheses cannot all hold")
-    over: dict[Any, Any] = {}
-    for fact in claim.facts:
-        if isinstance(fact, sp.Le | sp.Lt | sp.Ge | sp.Gt):
-            for side, (x, end) in enumerate(((fact.gts, fact.lts), (fact.lts, fact.gts))):
-                later = list(over)[list(over).index(x) :] if x in over else [x]
-                used = x not in over and any(e.has(x) for ends in over.values() for e in ends)
-                if x.is_Symbol and not end.has(*later) and not used:
-                    ends = list(over.get(x, (sp.S.Zero if x.is_nonnegative else -sp.oo, sp.oo)))
-                    ends[side] = end
-                    over[x] = tuple(ends)
-                    break
-    goal = sp.Rel(
-        claim.left, claim.right, claim.relation.replace("=", "==").replace("<==", "<="), evaluate=False
-    )
-    answer = solver.implies(claim.facts, goal, solver.QUICK)
-    if answer.proved:
-        return "symbolic"
-    with suppress(TypeError):
-        point = answer.model
-        if (
-            point
-            and all(fact.subs(point) is sp.true for fact in claim.facts)
-            and goal.subs(point) is sp.false
-        ):
-            raise Refuted(f"the claim fails at {point}", point)
+    for form in (claim.left, *claim.via, claim.right) if claim.relation != "=" else ():
+        if getattr(form, "shape", (1, 1)) != (1, 1) or any(not s.is_commutative for s in form.atoms(sp.Symbol)):
+            raise ValueError("an inequality compares real scalars, not matrices or noncommuting symbols")
     try:
-        method = _prove_chain([claim.left, *claim.via, claim.right], over, seed)
-        if claim.relation == "=":
-            _prove_chain([claim.right, claim.left], over, seed)
+        return worker.call(seconds, _decide, claim, seed, proved)
     except Refuted as refutation:
-        if all(fact.subs(refutation.witness) is sp.true for fact in claim.facts):
-            raise
-        raise Undecided("the claim could not be shown from its hypotheses") from None
-    if claim.relation == "<":
-        raise Undecided("the sides could not be shown to differ")
-    return method
-
-
-def _decide_identity(
-    lhs: Any, rhs: Any, steps: list[Any], primitive: Any, seed: int, seconds: float, ask_sympy: bool = True
-) -> None:
-    lhs, rhs, deadline = expression(lhs), expression(rhs), monotonic() + seconds
-    shapes = [side.shape if side.is_Matrix else () for side in (lhs, rhs) if side != 0]
-    if len(set(shapes)) > 1:
-        raise Refuted(f"the sides have shapes {shapes[0]} and {shapes[1]}", shapes)
-
-    def sympy_agrees(limit: float) -> bool:
-        allowed = max(min(limit, deadline - monotonic()), min(seconds, 1))
-        return worker.call(allowed, algebra.closes, [lhs, *steps, rhs], primitive)
-
-    try:
-        worker.call(seconds, compare, lhs, "=", rhs, {}, seed)
-    except Refuted as refutation:
-        disagreement = False
-        with suppress(Undecided):
-            disagreement = ask_sympy and sympy_agrees(10)
-        if disagreement:
-            raise Undecided(f"SymPy says that the sides are equal, but {refutation}") from None
+        named = {x.name: x for x in scalar_symbols(claim.left, claim.right, *claim.facts)}
+        refutation.witness = {named.get(x.name, x): value for x, value in refutation.witness.items()}
         raise
-    if not sympy_agrees(seconds):
-        raise Undecided("the sides agree numerically, but SymPy cannot show it; try via= or antiderivative=")
 
 
-def _prove_chain(chain: list[Any], over: Ranges, seed: int) -> str:
-    """Runs in the worker. Returns the method that was needed."""
-    symbols = scalar_symbols(*chain, *over, *(end for ends in over.values() for end in ends))
-    reals = {s: sp.Symbol(s.name, real=True) for s in symbols if s.is_real is None and not s.is_Dummy}
-    chain = [form.xreplace(reals) for form in chain]
-    over = {x.xreplace(reals): (a.xreplace(reals), b.xreplace(reals)) for x, (a, b) in over.items()}
+def _decide(claim: Claim, seed: int, proved: Claim | None) -> str:
+    """Runs in the worker."""
+    claim = spelled_out(claim)
+    if claim.facts and follows(claim.facts, sp.false):
+        raise Vacuous(f"these cannot all hold, given the symbols' assumptions: {_listed(claim.facts)}")
+    for form in (claim.left, *claim.via, claim.right):
+        _check_variables(form, claim.facts)
+    trial = Trial(claim, seed, proved and spelled_out(proved))
     try:
-        compare(chain[0], "<=", chain[-1], over, seed)
-        methods = {_prove_link(a, b, over, seed) for a, b in pairwise(chain)}
+        return _try_and_prove(trial, seed)
     except Refuted as refutation:
-        if len(chain) > 2:
-            compare(chain[0], "<=", chain[-1], over, seed)
-            raise Undecided(f"a link of the chain in via is false: {refutation}") from None
-        named = {new: old for old, new in reals.items()}
-        raise Refuted(str(refutation), {named.get(x, x): v for x, v in refutation.witness.items()}) from None
-    return "certified" if "certified" in methods else "symbolic"
+        refutation.witness = {x: value for x, value in refutation.witness.items() if x is not SEED}
+        raise
 
 
-def _prove_link(smaller: Any, larger: Any, over: Ranges, seed: int) -> str:
-    if type(smaller) is type(larger) is sp.Integral and smaller.limits == larger.limits:
-        with suppress(Refuted, Undecided):  # compare the integrands, if that is enough
-            if all(a.is_infinite or b.is_infinite or (b - a).is_nonnegative for _, a, b in smaller.limits):
-                fresh = {x: sp.Dummy(real=True) for x in smaller.variables}
-                inner = {x: (a, b) for x, a, b in sp.Tuple(*reversed(smaller.limits)).xreplace(fresh)}
-                low, high = (side.function.xreplace(fresh) for side in (smaller, larger))
-                return _prove_link(low, high, {**over, **inner}, seed)
-    closed = [side.doit() for side in (smaller, larger)]
-    for side, value in zip((smaller, larger), closed, strict=True):
-        try:
-            if side != value:
-                compare(side, "=", value, over, seed)
-        except Refuted as refutation:
-            raise Undecided(f"SymPy evaluates {side} as {value}, but {refutation}") from None
-    gap = closed[1] - closed[0]
-    if algebra.nonnegative(gap, over, thorough=False):
-        return "symbolic"
+def _try_and_prove(trial: Trial, seed: int) -> str:
+    claim = trial.claim
+    helpers = list(claim.via)
+    if claim.antiderivative is not None:
+        (integral,) = claim.left.atoms(sp.Integral)
+        helpers.append(sp.Integral(claim.antiderivative, *integral.limits))
+    hunted = False
     try:
-        _certify(gap, over)
+        worker.announce("comparing the sides numerically")
+        trial.compare(helpers)
+        if hunted := trial.proved is not None:
+            worker.announce("looking for a counterexample")
+            trial.hunt()
+        return _prove(trial, claim, seed)
     except Undecided:
-        if algebra.nonnegative(gap, over, thorough=True):
-            return "symbolic"
+        if not hunted:
+            trial.hunt()
+        if claim.facts and not trial.region.draw(trial.region.daring):
+            _refuse_contradiction(claim.facts)
         raise
-    return "certified"
 
 
-def _certify(gap: Any, over: Ranges) -> None:
-    """Map the region onto a box with numerical ends, clear what has a known sign, and subdivide."""
-    box = {}
-    places: dict[Any, Any] = {}
-    for x in scalar_symbols(gap, *(end for ends in over.values() for end in ends)):
-        if x not in over:
-            least = sp.S(1 if x.is_positive and x.is_integer else 0) if x.is_nonnegative else -sp.oo
-            box[x] = (least, sp.S.Zero if x.is_nonpositive else sp.oo)
-    for x, ends in over.items():
-        low, high = (end.xreplace(places) for end in ends)
-        t = sp.Dummy(real=True)
-        if not (low.is_number and high.is_number):
-            places[x] = low + t if high == sp.oo else high - t if low == -sp.oo else low + (high - low) * t
-            box[t] = (sp.S.Zero, sp.oo if high == sp.oo or low == -sp.oo else sp.S.One)
+def _listed(facts: Facts) -> str:
+    return ", ".join(map(str, facts))
+
+
+def _refuse_contradiction(facts: Facts) -> None:
+    for fact in facts:
+        if Search().holds([other for other in facts if other != fact], sp.Not(fact)):
+            raise Vacuous(f"these cannot all hold: {_listed(facts)}")
+
+
+def _check_variables(form: Any, facts: Facts) -> None:
+    """SymPy simplifies by a variable's assumptions as a term is built, so they must hold on its range."""
+    for node, local in domain.parts(form):
+        known = (*facts, *local)
+        if isinstance(node, sp.Integral | sp.Sum | sp.Product) and len(node.limits[-1]) == 3:
+            _, x, span = domain.opened(node)
+            old = node.limits[-1][0]
+            gappy = old.is_even or old.is_odd or old.is_prime or (old.is_rational and not x.is_integer)
+            kept = not gappy and all(follows((*known, *span), substituted(sign, old, x)) for sign in assumed(old))
+        elif isinstance(node, sp.Limit):
+            old, target, direction = node.args[1:]
+            shifts = {"+": [1], "-": [-1]}.get(str(direction), [1, -1]) if target == 0 else [0]
+            kept = not any(sign.xreplace({old: target + d}) is sp.false for sign in assumed(old) for d in shifts)
         else:
-            box[x] = (sp.ceiling(low), sp.floor(high)) if x.is_integer else (low, high)
-    gap = gap.xreplace(places)
-    for x in [x for x in box if gap.has(sp.sqrt(x), 1 / sp.sqrt(x)) and box[x][0] == 0 and not x.is_integer]:
-        root = sp.Dummy(nonnegative=True)  # a square root has no Taylor form at zero
-        places = {**{s: place.subs(x, root**2) for s, place in places.items()}, x: root**2}
-        gap, box[root] = gap.subs(x, root**2), (sp.S.Zero, sp.sqrt(box.pop(x)[1]))
-    numerator, denominator = sp.together(gap).as_numer_denom()
-    cleared = denominator.free_symbols and algebra.nonnegative(denominator, box, thorough=False)
-    try:
-        certify_nonnegative(numerator if cleared else gap, box)
-    except Refuted as refutation:
-        found = refutation.witness
-        named = [x for x in (*found, *places) if not x.is_Dummy or x in over]
-        point = {x: places.get(x, x).xreplace(found) for x in named}
-        inside = all(a.subs(point) <= point[x] <= b.subs(point) for x, (a, b) in over.items() if x in point)
-        fractional = any(x.is_integer and not value.is_integer for x, value in point.items())
-        if not inside or fractional or denominator.subs(found) == 0:
-            raise Undecided(f"the only violation found, at {point}, is outside the claim's domain") from None
-        raise Refuted(f"the smaller side is the larger at {point}", point) from None
+            continue
+        if not kept:
+            raise Undecided(
+                f"{old} ranges over values that its assumptions forbid in {node}, so SymPy may have "
+                f"simplified it wrongly; declare {old} as just real, or as just an integer in a sum"
+            )
+
+
+def _check_domain(form: Any, facts: Facts, real: bool) -> None:
+    """The form must be real if it is to be ordered, and no term of a sum may be missing."""
+    search = Search()
+    for node, local, goal in domain.real_conditions(form) if real else ():
+        if not search.holds((*facts, *local), goal):
+            advice = "" if goal is sp.false else f"; add {goal} to given=, or narrow the range"
+            raise Undecided(f"{node} is not shown to be real on the whole range{advice}".replace("_", ""))
+    for total in form.atoms(sp.Sum, sp.Product):
+        for node, local in domain.parts(total):
+            whole = [g for g in domain.divisors(node) if g.has(sp.Dummy) and g.is_rational]
+            if local and not all(search.holds((*facts, *local), sp.Ne(g, 0)) for g in whole if _is_free(total, form)):
+                raise Undecided(f"a term of {total} may divide by zero; use given= to leave such sizes out")
+
+
+def _is_free(total: Any, form: Any) -> bool:
+    return bool(total.free_symbols <= form.free_symbols)
+
+
+def _prove(trial: Trial, claim: Claim, seed: int) -> str:
+    forms = [claim.left, *claim.via, claim.right]
+    facts = claim.facts + domain.no_poles(claim.left, claim.right)
+    if backwards := _may_run_backwards(forms, facts):
+        total, length = backwards
+        empty = [form.xreplace({total: sp.S(int(isinstance(total, sp.Product)))}) for form in forms]
+        cases = [
+            claim._replace(facts=(*claim.facts, positive(length, strict=False))),
+            Claim(empty[0], claim.relation, empty[-1], (*claim.facts, positive(-length)), tuple(empty[1:-1])),
+        ]
+        return min(_prove(trial, case, seed) for case in cases)
+    for form in forms:
+        _check_domain(form, facts, real=claim.relation != "=")
+    if claim.antiderivative is not None:
+        worker.announce("verifying the antiderivative")
+        forms[0] = equality.by_antiderivative(claim.left, claim.antiderivative, facts)
+    facts += () if claim.relation == "<" else domain.no_poles(*claim.via)
+    strict_links = 0
+    methods = {"symbolic"}
+    for number, (a, b) in enumerate(pairwise(forms), 1):
+        link = Claim(a, claim.relation, b, facts)
+        name = f"link {number} of via=, from {a} to {b}" if claim.via else "the claim"
+        worker.announce(f"proving {name}")
+        if claim.relation == "=":
+            if not equality.equal(a, b, claim.facts):
+                _refuse_false_link(link, name, seed)
+                raise Undecided(f"{name} holds at every sample, but could not be proved; try via= or antiderivative=")
+            continue
+        for sign in ("<", "<=") if claim.relation == "<" and number < len(forms) - 1 else [claim.relation]:
+            last = sign == "<=" or number == len(forms) - 1
+            try:
+                methods.add(_order(trial, link._replace(relation="<=" if strict_links else sign), seed))
+                strict_links += sign == "<"
+                break
+            except Undecided as obstacle:
+                if last:
+                    _refuse_false_link(link._replace(relation="<="), name, seed)
+                    raise Undecided(f"{name} holds at every sample, but {obstacle}; try via=") from None
+    return min(methods)
+
+
+def _refuse_false_link(link: Claim, name: str, seed: int) -> None:
+    if name != "the claim":
+        try:
+            trial = Trial(link, seed)
+            trial.compare()
+            trial.hunt()
+        except Refuted as refutation:
+            raise Undecided(f"{name}, is false: {refutation}") from None
+
+
+def _may_run_backwards(forms: list[Any], facts: Facts) -> tuple[Any, Any] | None:
+    """A sum or product, and its number of terms, if that may be negative. SymPy would not call it empty."""
+    for form in forms:
+        for node, local in domain.parts(form):
+            if isinstance(node, sp.Sum | sp.Product):
+                _, low, high = node.limits[-1]
+                length = high - low + 1
+                if length.has(sp.oo) or follows((*facts, *local), positive(length, strict=False)):
+                    continue
+                if length.has(sp.Dummy) or not any(other.has(node) for other in forms):
+                    raise Undecided(f"an inner sum or product from {low} to {high} may run backwards")
+                return node, length
+    return None
+
+
+def _order(trial: Trial, link: Claim, seed: int) -> str:
+    """Prove one inequality."""
+    strict = link.relation == "<"
+    search = Search()
+    sides = sp.Tuple(link.left, link.right)
+    if (
+        (sides.has(sp.MatrixSymbol) and matrices.holds(relation(link), link.facts, search.holds))
+        or (sides.has(sp.Sum, sp.Product) and sums.holds(relation(link), link.facts, search.holds))
+        or (sides.has(sp.Integral, sp.Sum) and not strict and _pointwise(link, search))
+    ):
+        return "certified" if search.used_balls else "symbolic"
+    smaller, larger = (_closed(side, link.facts, seed) for side in sides)
+    if smaller == -sp.oo or larger == sp.oo:
+        return "symbolic"
+    gap = larger - smaller
+    search = Search()
+    for depths, most_boxes in _ROUNDS:
+        if any(search.shows(gap, link.facts, strict, depth) for depth in depths):
+            return "certified" if search.used_balls else "symbolic"
+        if most_boxes > _ROUNDS[0][1] or not algebra.atoms(gap):
+            answer = solver.implies(link.facts, positive(gap, strict))
+            if answer.proved:
+                return "symbolic"
+            trial.try_near(answer.model)
+        try:
+            boxes.certify_sign(gap, link.facts, strict, most_boxes)
+            return "certified"
+        except Undecided as reason:
+            obstacle = reason
+            trial.try_near(getattr(reason, "values", None))
+    raise Undecided(f"no rule shows that {gap} is {'positive' if strict else 'nonnegative'}, and {obstacle}")
+
+
+def _pointwise(link: Claim, search: Search) -> bool:
+    """Compare what is under the integrals or series. A term outside may be spread over a finite range."""
+    totals, outside = algebra.gathered(link.right - link.left)
+    goals = []
+    for total in totals:
+        body, facts = total, link.facts
+        volume = sp.S.One
+        for _, low, high in reversed(total.limits):
+            ordered = positive(high - low + int(isinstance(total, sp.Sum)), strict=False)
+            if not (low == -sp.oo or high == sp.oo or follows(facts, ordered)):
+                return False
+            body, _, span = domain.opened(body)
+            facts = (*facts, *span)
+            volume *= high - low
+        if isinstance(total, sp.Integral) and len(total.limits) == 1 and follows(link.facts, positive(volume)):
+            body, outside = body + outside / volume, sp.S.Zero
+        goals.append(((*facts, *domain.no_poles(body)), body))
+    goals.append((link.facts, outside))
+    return bool(totals) and all(search.holds(facts, positive(gap, strict=False)) for facts, gap in goals)
+
+
+def _closed(side: Any, facts: Facts, seed: int) -> Any:
+    """SymPy's closed form of a side, if the numbers bear it out and it is real and defined."""
+    closed = algebra.evaluated(side, facts)
+    if side.has(*BINDERS, sp.Derivative) and closed != side:
+        try:
+            Trial(Claim(side, "=", closed, facts), seed).compare()
+        except Refuted as refutation:
+            raise Undecided(f"SymPy evaluates {side} as {closed}, whereas {refutation}") from None
+        _check_domain(closed, facts, real=True)
+    search = Search()
+    for need in domain.no_poles(closed):
+        if not search.holds(facts, need):
+            raise Undecided(f"{closed} is defined only if {need}")
+    return closed

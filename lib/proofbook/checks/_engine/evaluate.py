@@ -1,59 +1,75 @@
 """Evaluate a SymPy expression from its definition, in ball arithmetic, without asking SymPy for a value.
 
 Noncommuting symbols and matrix symbols are matrices, and abstract functions are concrete stand-ins.
+Limits, derivatives, series and most integrals are only estimated; a ``certain`` evaluation refuses them.
 """
 
 import operator
 import random
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, reduce
+from contextvars import ContextVar
+from functools import cache, lru_cache, reduce
 from itertools import combinations
 from typing import Any
 
-import mpmath
 import numpy as np
 import sympy as sp
-from flint import acb, acb_mat, arb, fmpq
+from flint import acb, acb_mat, arb, ctx, fmpq
 from sympy.core.function import AppliedUndef
 from sympy.tensor.array.array_derivatives import ArrayDerivative
-from sympy.utilities.lambdify import MPMATH_TRANSLATIONS
 
 from proofbook.checks._engine import calculus
-from proofbook.checks._engine.calculus import Undefined, Unevaluable, Value
+from proofbook.checks._engine.calculus import PRECISION, NoValue, Undefined, Unevaluable, Value
+from proofbook.checks._engine.functions import FUNCTIONS, MEROMORPHIC, real, whole
 
-Point = dict[Any, Any]  # a value for each symbol, and under "seed" the choice of stand-ins
+Point = dict[Any, Any]  # a value for each symbol, and under SEED the choice of stand-ins
 Compiled = Callable[[Point], Value]
+SEED = sp.Dummy("seed")
+SAME_NAMES, SAME_INDICES = 1, 2  # a seed with this remainder by 8 makes stand-ins alike, as tight bounds need
 INFINITE_PROCESSES = (sp.Integral, sp.Sum, sp.Product, sp.Limit)
 _MOST_TERMS = 200_000
-_ARB_NAMES = "exp sin cos tan cot sec csc sinh cosh tanh coth sech csch asin acos atan asinh acosh atanh"
-_ARB_FUNCTIONS = {getattr(sp, name): name for name in f"{_ARB_NAMES} erf erfc erfi".split()}
+_certain = ContextVar("certain", default=False)
 
 
-def number(value: Any) -> Any:
-    """A SymPy rational, or a Gaussian rational, as a ball."""
-    return acb(*(arb(fmpq(int(part.p), int(part.q))) for part in value.as_real_imag()))
+def evaluate(e: Any, point: Point, certain: bool = False, bits: int = 0) -> Value:
+    """The value of ``e`` at a point of exact numbers. If ``certain``, the ball provably holds it."""
+    return _evaluate(e, tuple(point.items()), certain, bits or PRECISION * (1 if _is_costly(e) else 8))
 
 
-def real(value: Any) -> Any:
-    """The real ball inside a value that has to be real."""
-    if not (isinstance(value, acb) and value.imag.contains(0)):
-        raise Unevaluable("a value that must be real is not")
-    return value.real
+@cache
+def _is_costly(e: Any) -> bool:
+    return bool(e.has(*INFINITE_PROCESSES))
+
+
+@lru_cache(maxsize=2048)  # a wrong version usually keeps one side, and that side is the slow one
+def _evaluate(e: Any, values: tuple[tuple[Any, Any], ...], certain: bool, bits: int) -> Value:
+    _certain.set(certain)
+    with ctx.workprec(bits):
+        try:
+            return compiled(e)({x: int(v) if x is SEED else compiled(v)({}) for x, v in values})
+        except (ArithmeticError, AttributeError, IndexError, KeyError, TypeError, ValueError):
+            raise Unevaluable(f"{e} holds an operation that cannot be evaluated") from None
+
+
+def _estimating(what: str) -> None:
+    if _certain.get():
+        raise Unevaluable(f"{what} is only estimated")
+
+
+def allows(symbol: Any, value: Any) -> bool:
+    """Whether a number meets a symbol's assumptions."""
+    declared = symbol._assumptions_orig.items()  # what follows from these need not be asked, which is slow
+    return all(getattr(value, f"is_{fact}") is truth for fact, truth in declared if truth is not None)
 
 
 def _sign(value: Any) -> int:
     part = real(value)
     if part.is_nan() or (part.contains(0) and part.rad() > 1e-30):
         raise Unevaluable("a sign is not known")
+    if part.contains(0) and not part.is_zero():
+        _estimating("a tie")
     return int(part > 0) - int(part < 0)
-
-
-def _integer(value: Any) -> int:
-    whole = value.unique_fmpz()
-    if whole is None:
-        raise Unevaluable("an index or a size is not a whole number; declare its symbol an integer")
-    return int(whole)
 
 
 def _floor(value: Any) -> Any:
@@ -86,7 +102,7 @@ def _multiply(a: Value, b: Value) -> Value:
 def _power(base: Value, exponent: Any) -> Value:
     if isinstance(base, np.ndarray):
         try:
-            matrix, count = acb_mat(base.tolist()), _integer(exponent)
+            matrix, count = acb_mat(base.tolist()), whole(exponent)
             return np.array(((matrix.inv() if count < 0 else matrix) ** abs(count)).tolist(), dtype=object)
         except ZeroDivisionError:
             raise Undefined("a matrix is singular") from None
@@ -96,19 +112,20 @@ def _power(base: Value, exponent: Any) -> Value:
         return acb(1)
     if not exponent.real > 0:
         raise Undefined("division by zero")
-    return acb(0) if base.is_zero() else calculus.widened(acb(0), base.abs_upper() ** exponent.real)
+    if base.is_zero():
+        return acb(0)
+    bound = arb(0, (base.abs_upper() ** exponent.real * (4 * abs(exponent.imag)).exp()).abs_upper())
+    return acb(bound) if base.imag.is_zero() and exponent.unique_fmpz() else acb(bound, bound)
 
 
-def _finite(value: Any) -> Any:
-    if not value.is_finite():
-        raise Undefined("a function has a pole here")
-    return value
+def _with_poles(function: Callable[..., Any]) -> Callable[..., Any]:
+    def checked(*arguments: Any) -> Any:
+        value = function(*arguments)
+        if not value.is_finite() and all(x.is_finite() and x.rad() < 1e-20 for x in arguments):
+            raise Undefined("a function has a pole here")
+        return value
 
-
-def _binomial(n: Any, k: Any) -> Any:
-    if k.unique_fmpz() is None or not k.is_exact():
-        return (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma()
-    return acb(0) if k.real < 0 else (n - k + 1).rising(k) * (k + 1).rgamma()
+    return checked
 
 
 def _entrywise(function: Callable[[Any], Any]) -> Callable[[Value], Value]:
@@ -116,16 +133,13 @@ def _entrywise(function: Callable[[Any], Any]) -> Callable[[Value], Value]:
 
 
 _RULES: dict[Any, Callable[..., Value]] = {
-    **{kind: operator.methodcaller(name) for kind, name in _ARB_FUNCTIONS.items()},
+    **{kind: _with_poles(function) for kind, function in FUNCTIONS.items()},
+    sp.exp: acb.exp,
     **dict.fromkeys((sp.Add, sp.MatAdd), lambda *terms: reduce(_add, terms)),
     **dict.fromkeys((sp.Mul, sp.MatMul), lambda *factors: reduce(_multiply, factors)),
     **dict.fromkeys((sp.Pow, sp.MatPow), _power),
     sp.Inverse: lambda matrix, *_: _power(matrix, acb(-1)),
     sp.UnevaluatedExpr: lambda value: value,
-    sp.log: lambda x, base=None: _finite(x.log() if base is None else x.log() / base.log()),
-    sp.gamma: lambda x: _finite(x.gamma()),
-    sp.factorial: lambda x: _finite((x + 1).gamma()),
-    sp.binomial: _binomial,
     sp.Abs: lambda x: acb(abs(x)),
     sp.re: lambda x: acb(x.real),
     sp.im: lambda x: acb(x.imag),
@@ -133,6 +147,7 @@ _RULES: dict[Any, Callable[..., Value]] = {
     sp.sign: lambda x: acb(_sign(x)) if x.imag.contains(0) else x / abs(x),
     sp.floor: _floor,
     sp.ceiling: lambda x: -_floor(-x),
+    sp.frac: lambda x: x - _floor(x),
     sp.Mod: lambda x, y: x - y * _floor(x * _power(y, acb(-1))),
     sp.Max: lambda *values: acb(reduce(arb.max, map(real, values))),
     sp.Min: lambda *values: acb(reduce(arb.min, map(real, values))),
@@ -147,16 +162,17 @@ _RULES: dict[Any, Callable[..., Value]] = {
     sp.And: lambda *truths: all(truths),
     sp.Or: lambda *truths: any(truths),
     sp.Not: operator.not_,
+    sp.Implies: lambda premise, conclusion: conclusion or not premise,
     sp.Transpose: np.transpose,
     sp.Adjoint: lambda matrix: _entrywise(lambda x: x.conjugate())(matrix).T,
-    sp.Trace: np.trace,
+    sp.Trace: lambda matrix: np.trace(np.atleast_2d(matrix)),
     sp.Determinant: lambda matrix: acb_mat(matrix.tolist()).det(),
     sp.KroneckerProduct: lambda *factors: reduce(np.kron, factors),
     sp.HadamardProduct: lambda *factors: reduce(operator.mul, factors),
-    sp.Identity: lambda rows: identity_matrix(_integer(rows)),
-    sp.ZeroMatrix: lambda rows, columns: _matrix(_integer(rows), _integer(columns), lambda i, j: 0),
-    sp.OneMatrix: lambda rows, columns: _matrix(_integer(rows), _integer(columns), lambda i, j: 1),
-    sp.matrices.expressions.matexpr.MatrixElement: lambda m, i, j: m[_integer(i), _integer(j)],
+    sp.Identity: lambda rows: identity_matrix(whole(rows)),
+    sp.ZeroMatrix: lambda rows, columns: _matrix(whole(rows), whole(columns), lambda i, j: 0),
+    sp.OneMatrix: lambda rows, columns: _matrix(whole(rows), whole(columns), lambda i, j: 1),
+    sp.matrices.expressions.matexpr.MatrixElement: lambda m, i, j: m[whole(i), whole(j)],
 }
 _CONSTANTS: dict[Any, Callable[[], Any]] = {
     sp.pi: acb.pi,
@@ -172,7 +188,7 @@ _CONSTANTS: dict[Any, Callable[[], Any]] = {
 }
 
 
-@cache
+@lru_cache(maxsize=2**16)
 def compiled(e: Any) -> Compiled:
     """Turn an expression into a function from a point to its value."""
     if isinstance(e, sp.Symbol) and e.is_commutative:
@@ -183,7 +199,7 @@ def compiled(e: Any) -> Compiled:
     if e in _CONSTANTS:
         return lambda point: _CONSTANTS[e]()
     if isinstance(e, sp.Symbol | sp.MatrixSymbol | sp.Indexed | AppliedUndef):
-        return lambda point: _stand_in(e, point)
+        return lambda point: point[e] if e in point else _stand_in(e, point)
     if isinstance(e, sp.BlockMatrix):
         return lambda point: np.block(
             [[compiled(block)(point) for block in row] for row in e.blocks.tolist()]
@@ -199,7 +215,10 @@ def compiled(e: Any) -> Compiled:
         return lambda point: _BINDERS[type(e)](e, point)
     if isinstance(e, sp.exp) and not e.is_commutative:
         return lambda point: np.array(acb_mat(compiled(e.args[0])(point).tolist()).exp().tolist())
-    rule, parts = _RULES.get(type(e)) or _special_function(e), [compiled(part) for part in e.args]
+    if type(e) not in _RULES:
+        raise Unevaluable(f"there is no independent way to evaluate {type(e).__name__}")
+    rule = _RULES[type(e)]
+    parts = [compiled(part) for part in e.args]
     return lambda point: rule(*[part(point) for part in parts])
 
 
@@ -210,46 +229,26 @@ def _explicit(e: Any, point: Point) -> Value:
     return np.block([[_add(identity_matrix(3) * acb(0), entry) for entry in row] for row in entries])
 
 
-def _special_function(e: Any) -> Callable[..., Any]:
-    name = MPMATH_TRANSLATIONS.get(type(e).__name__, type(e).__name__)
-    if not (isinstance(e, sp.Function) and type(e).__module__.startswith("sympy.") and hasattr(mpmath, name)):
-        raise Unevaluable(f"there is no independent way to evaluate {type(e).__name__}")
-
-    def through_mpmath(*values: Any) -> Any:
-        if any(value.rad() > 1e-60 * value.abs_upper() for value in values):
-            raise Unevaluable(f"the argument of {name} is not known closely enough")
-        with mpmath.workdps(130):
-            exact = [value.unique_fmpz() if value.is_exact() else None for value in values]
-            arguments = [
-                int(whole) if whole is not None else mpmath.mpmathify(v.real if v.imag.is_zero() else v)
-                for v, whole in zip(values, exact, strict=True)
-            ]
-            try:
-                answer = _finite(acb(mpmath.mpc(getattr(mpmath, name)(*arguments))))
-            except (ValueError, ZeroDivisionError):
-                raise Undefined(f"{name} has no value here") from None
-        return calculus.widened(answer, answer.abs_upper() * 1e-100)
-
-    return through_mpmath
-
-
 def _stand_in(e: Any, point: Point) -> Value:
     """A value for an object that the claim quantifies over, the same wherever the object recurs."""
-    indices = [_integer(compiled(index)(point)) for index in e.indices] if isinstance(e, sp.Indexed) else []
+    indices = [whole(compiled(index)(point)) for index in e.indices] if isinstance(e, sp.Indexed) else []
     name = e.base if indices else e.func if isinstance(e, AppliedUndef) else e.name
-    source = random.Random(f"{point['seed']} {name} {indices}")
+    alike = point[SEED] % 8
+    key = (point[SEED], None if alike == SAME_NAMES else name, None if alike == SAME_INDICES else indices)
+    source = random.Random(str(key))
     if indices:
-        low = 1 if e.is_nonnegative else -48
-        high = -1 if e.is_nonpositive else 48
-        return acb(source.randint(low, high)) / (1 if e.is_integer else 16)
+        drawn = (sp.Rational(source.randint(-48, 48), 1 if e.is_integer else 16) for _ in range(200))
+        if (entry := next((value for value in drawn if allows(e.base.label, value)), None)) is None:
+            raise Unevaluable(f"there is no stand-in for {name}")
+        return compiled(entry)({})
     if isinstance(e, AppliedUndef):
-        if e.is_integer or e.is_nonpositive or not e.is_commutative:
+        if e.is_algebraic or e.is_nonpositive or e.is_real is False or not e.is_commutative:
             raise Unevaluable(f"there is no stand-in for the function {name}")
         values = [compiled(argument)(point) for argument in e.args]
         phase = sum((value * source.uniform(0.3, 1) for value in values), acb(source.uniform(0, 6)))
         decay = (-sum((value * value for value in values), acb(0)) / 16).exp()
-        return (phase.sin() + (1.5 if e.is_nonnegative else 0.25)) * decay
-    shape = [_integer(compiled(side)(point)) for side in e.shape] if e.is_Matrix else (3, 3)
+        return (phase.sin() + (1.5 if e.is_nonnegative or e.is_nonzero else 0.25)) * decay
+    shape = [whole(compiled(side)(point)) for side in e.shape] if e.is_Matrix else (3, 3)
     if not 0 < min(shape) <= max(shape) <= 64:
         raise Undefined("a matrix has no rows, or too many")
     return _matrix(shape[0], shape[1], lambda i, j: source.randint(-999, 999) / 512)
@@ -287,6 +286,8 @@ def _integral(e: Any, integrand: Any, x: Any, lower: Any, upper: Any) -> Compile
         a, b = (real(compiled(end)(point)) for end in (lower, upper))
         if a > b:
             return -compiled(e.func(integrand, (x, upper, lower)))(point)
+        if _certain.get():
+            return _enclosed_integral(integrand, x, a, b, point)
         cuts = [] if a.is_finite() or b.is_finite() else [arb(0)]
         for g, linear in marks:
             with suppress(Unevaluable):
@@ -301,9 +302,38 @@ def _integral(e: Any, integrand: Any, x: Any, lower: Any, upper: Any) -> Compile
         half_period = None if speed is None else arb.pi() / abs(compiled(speed)(point))
         if not a < b:
             return acb(0)
-        return calculus.integrate(lambda t: f({**at, x: t}), [*kept, b], 12 if nested else 22, half_period)
+        try:
+            return calculus.integrate(lambda t: f({**at, x: t}), [*kept, b], 12 if nested else 22, half_period)
+        except Undefined:  # a pole of the whole integrand is one of the claim, and any other is not
+            inside = (a + b / 7) * 7 / 8 if (b - a).is_finite() else a + 0.3 if a.is_finite() else b.min(0) - 0.3
+            f({**at, x: acb(inside)})
+            raise NoValue("an integrand has a pole inside its range") from None
 
     return value
+
+
+def _enclosed_integral(integrand: Any, x: Any, a: Any, b: Any, point: Point) -> Value:
+    """Arb's own quadrature, which bounds its error if it is told where the integrand is analytic."""
+
+    def as_root(u: Any) -> Any:
+        return sp.Pow(u**2, sp.S.Half, evaluate=False) if u.is_real else sp.Abs(u)
+
+    body = integrand.rewrite(sp.Max, sp.Min, sp.Abs).replace(sp.Abs, as_root)
+    nodes = [node for node in sp.preorder_traversal(body) if node.has(x) and node != x]
+    branching = [n for n in nodes if isinstance(n, sp.log) or (n.is_Pow and not n.exp.is_Integer)]
+    known = all(type(node) in {sp.Add, sp.Mul, sp.Pow, sp.log, *MEROMORPHIC} for node in nodes)
+    if not (known and (b - a).is_finite()):
+        _estimating("an integral")
+
+    def f(t: Any, analytic: bool) -> Any:
+        at = {**point, x: t}
+        with suppress(Unevaluable):
+            if not analytic or all(compiled(node.args[0])(at).real > 0 for node in branching):
+                return compiled(body)(at)
+        return acb("nan")
+
+    with ctx.workprec(96):
+        return acb.integral(f, a, b, abs_tol=0, eval_limit=20_000)
 
 
 def _sum_or_product(e: Any, term: Any, k: Any, lower: Any, upper: Any) -> Compiled:
@@ -314,18 +344,20 @@ def _sum_or_product(e: Any, term: Any, k: Any, lower: Any, upper: Any) -> Compil
             return f({**point, k: acb(index)})
 
         def tail(start: int, step: int) -> Value:
+            _estimating("a series")
             if adding:
                 return calculus.series(lambda j: at(start + step * j))
             return calculus.series(lambda j: at(start + step * j).log()).exp()
 
-        a, b = (None if end.is_infinite else _integer(compiled(end)(point)) for end in (lower, upper))
+        a, b = (None if end.is_infinite else whole(compiled(end)(point)) for end in (lower, upper))
         if a is None or b is None:
             if lower == sp.oo or upper == -sp.oo:
                 raise Unevaluable("the limits of a series are reversed")
             parts = [tail(a or 0, 1)] if b is None else []
             parts += [tail(-1 if b is None else b, -1)] if a is None else []
         elif b < a - 1:
-            raise Undefined("a sum runs backwards")
+            _estimating("a sum or product that runs backwards, taken as empty,")
+            parts = []
         elif b - a > _MOST_TERMS:
             raise Unevaluable(f"a sum has more than {_MOST_TERMS} terms")
         else:
@@ -339,10 +371,11 @@ def _piecewise(e: Any, point: Point) -> Value:
     for piece, condition in e.args:
         if compiled(condition)(point):
             return compiled(piece)(point)
-    raise Undefined("no case of a piecewise expression applies")
+    raise NoValue("no case of a piecewise expression applies")
 
 
 def _limit(e: Any, point: Point) -> Value:
+    _estimating("a limit")
     body, x, target, direction = e.args
     closed_form, f = not body.has(*INFINITE_PROCESSES, sp.Derivative), compiled(body)
     if target.is_infinite:
@@ -354,17 +387,31 @@ def _limit(e: Any, point: Point) -> Value:
 
     first, *rest = (from_side(1 if sign == "+" else -1) for sign in str(direction))
     if rest and not (first == rest[0] or (first.is_finite() and first.overlaps(rest[0]))):
-        raise Unevaluable("the two one-sided limits differ")
+        raise NoValue("the two one-sided limits differ")
     return first
 
 
 def _derivative(e: Any, point: Point) -> Value:
+    _estimating("a derivative")
     *earlier, (x, order) = e.variable_count
-    if not (isinstance(x, sp.Symbol) and x.is_commutative):
-        raise Unevaluable(f"a derivative in {x} cannot be taken numerically")
     f = compiled(sp.Derivative(e.expr, *earlier) if earlier else e.expr)
-    count, closed_form = _integer(compiled(order)(point)), not e.has(*INFINITE_PROCESSES)
-    return calculus.derivative(lambda t: f({**point, x: t}), point.get(x, acb(0)), count, closed_form)
+    count = whole(compiled(order)(point))
+    closed_form = not e.has(sp.Integral, sp.Limit, sp.oo)
+    if isinstance(x, sp.Symbol) and x.is_commutative:
+        return calculus.derivative(lambda t: f({**point, x: t}), point.get(x, acb(0)), count, closed_form)
+    if not (isinstance(x, sp.MatrixSymbol) and count == 1 and np.size(f(point)) == 1):
+        raise Unevaluable(f"a derivative in {x} cannot be taken numerically")
+    matrix = compiled(x)(point)
+
+    def entry(*place: int) -> Value:
+        def moved(t: Any) -> Value:
+            changed = matrix.copy()
+            changed[place] = t
+            return np.ravel(f({**point, x: changed}))[0]
+
+        return calculus.derivative(moved, matrix[place], 1, closed_form)
+
+    return _matrix(len(matrix), len(matrix.T), entry)
 
 
 def _substitution(e: Any, point: Point) -> Value:

@@ -9,7 +9,7 @@ import operator
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from functools import reduce
+from functools import cache, lru_cache, partial, reduce
 from itertools import combinations, combinations_with_replacement
 from typing import Any, NamedTuple
 
@@ -38,6 +38,15 @@ _SIGNS = {
     "nonnegative": operator.ge,
     "nonpositive": operator.le,
     "nonzero": operator.ne,
+}
+_LAWS: dict[Any, Any] = {  # of y = f(x)
+    sp.sin: lambda x, y: [y >= -1, y <= 1, z3.If(x >= 0, z3.And(-x <= y, y <= x), z3.And(x <= y, y <= -x))],
+    sp.cos: lambda x, y: [y >= -1, y <= 1],
+    sp.atan: lambda x, y: [(y > 0) == (x > 0), (y < 0) == (x < 0)],
+    sp.erf: lambda x, y: [y > -1, y < 1, (y > 0) == (x > 0), (y < 0) == (x < 0)],
+    sp.erfc: lambda x, y: [y > 0, y < 2, (y > 1) == (x < 0), (y < 1) == (x > 0)],
+    sp.gamma: lambda x, y: [z3.Implies(x > 0, y > 0)],
+    sp.factorial: lambda x, y: [z3.Implies(x > -1, y > 0)],
 }
 
 
@@ -70,20 +79,44 @@ def implies(facts: Sequence[Any], goal: Any, effort: int = THOROUGH) -> Answer:
     for fact in facts:
         with suppress(Untranslatable):  # to drop a fact is always safe
             claims.append(problem.condition(fact))
+    layers: list[Any] = [list, *(cache(partial(list, laws)) for laws in (problem.order_laws(), problem.product_laws()))]
     model = None
     for limit in sorted({min(QUICK, effort), effort}):
-        known = [*claims, *problem.laws]
-        for depth, laws in enumerate((iter(()), problem.order_laws(), problem.product_laws())):
-            known += (layer := list(laws))
-            if depth and not layer:
+        added: list[Any] = []
+        for depth, layer in enumerate(layers):
+            added += layer()
+            if depth and not layer():
                 continue
-            outcome, found = problem.solve(known, limit)
+            outcome, found = problem.solve([*claims, *problem.laws, *added], limit)
             if outcome == z3.unsat:
                 return Answer(True)
             model = found or model
         if outcome == z3.sat:
             break
     return Answer(False, model)
+
+
+@lru_cache(maxsize=2**14)
+def follows(facts: tuple[Any, ...], goal: Any) -> bool:
+    """Whether a goal follows from the facts with little effort."""
+    if goal is sp.true or goal in facts or (isinstance(goal, sp.Gt | sp.Ge) and _is_plain(goal.lhs - goal.rhs)):
+        return True
+    return implies(facts, goal, QUICK).proved
+
+
+def positive(e: Any, strict: bool = True) -> Any:
+    """``e > 0``, or ``e >= 0``, left for the solver to decide. It is false of what is not a real number."""
+    unordered = e.has(sp.nan, sp.zoo) or e.is_extended_real is False
+    return sp.false if unordered else (sp.Gt if strict else sp.Ge)(e, 0, evaluate=False)
+
+
+def _is_plain(e: Any) -> bool:
+    """Whether ``e`` is positive on its face."""
+    if e.is_Add or e.is_Mul:
+        return all(map(_is_plain, e.args))
+    if e.is_Pow or isinstance(e, sp.exp):
+        return _is_plain(e.base) and bool(e.exp.is_real)
+    return bool(e.is_Atom and e.is_positive)
 
 
 class _Translation:
@@ -228,6 +261,9 @@ class _Translation:
         elif isinstance(e, sp.floor | sp.ceiling):
             excess = (self.term(e.args[0]) - atom) * (1 if isinstance(e, sp.floor) else -1)
             self.laws += [excess >= 0, excess < 1]
+        elif type(e) in _LAWS:
+            with suppress(Untranslatable):
+                self.laws += _LAWS[type(e)](self.term(e.args[0]), atom)
         if e.is_Pow or (isinstance(e, sp.Function | sp.Indexed) and not isinstance(e, sp.exp | sp.log)):
             self._congruence(e, atom)
         return atom

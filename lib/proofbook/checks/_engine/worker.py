@@ -1,4 +1,7 @@
-"""A time limit that works in notebooks and on every platform: a worker process that a timer kills."""
+"""A time limit that works in notebooks and on every platform: a worker process that can be ended.
+
+The limit counts the worker's processor time, so a busy machine changes no verdict.
+"""
 
 import atexit
 import io
@@ -9,7 +12,9 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from time import monotonic
+from numbers import Real
+from queue import Empty, SimpleQueue
+from time import monotonic, process_time
 from typing import IO, Any, TypeVar
 
 import cloudpickle
@@ -19,42 +24,56 @@ from sympy.core.function import Application, UndefinedFunction
 from proofbook.checks.evidence import CheckFailed, Undecided
 
 Result = TypeVar("Result")
+_PATIENCE = 20  # the clock ends a call only after this many times its limit, or this many seconds
+_stage = [""]
 _lock = threading.Lock()
 _workers: dict[int, "subprocess.Popen[bytes]"] = {}  # by process id, so that a fork starts its own
 
 
 def call(seconds: float, function: Callable[..., Result], *arguments: Any) -> Result:
     """Return ``function(*arguments)``, computed in the worker, or raise ``Undecided`` after ``seconds``."""
-    if not 0 < seconds < float("inf"):
-        raise ValueError(f"seconds must be positive and finite, not {seconds}")
+    if not isinstance(seconds, Real) or not 0 < float(seconds) < 1e6:
+        raise ValueError(f"seconds must be a positive number below a million, not {seconds!r}")
+    backstop = _PATIENCE * max(float(seconds), 1)
     with _lock:
         worker = _running_worker()
-        timer, deadline = threading.Timer(seconds, worker.kill), monotonic() + seconds
+        deadline = monotonic() + backstop
+        timer = threading.Timer(backstop, worker.kill)
         timer.start()
         try:
-            _send(worker.stdin, (function, arguments))
+            _send(worker.stdin, (float(seconds), function, arguments))
             result, error = pickle.loads(_receive(worker.stdout))
         except BaseException as interruption:
             _stop()
             if isinstance(interruption, EOFError | OSError):
                 if monotonic() < deadline:
                     raise Undecided(f"the worker process died, with exit code {worker.returncode}") from None
-                raise Undecided(f"no answer within the time limit of {seconds:g} s") from None
+                raise Undecided(f"the time limit of {backstop:g} s on the clock ran out") from None
             raise
         finally:
             timer.cancel()
+        if isinstance(error, TimeoutError):
+            _stop()
+            raise Undecided(str(error))
     if error:
         raise error
     return result  # type: ignore[no-any-return]
+
+
+def announce(stage: str) -> None:
+    """In the worker: say what is being done, for the message if time runs out."""
+    _stage[0] = f" while {stage}"
 
 
 def _running_worker() -> "subprocess.Popen[bytes]":
     worker = _workers.get(os.getpid())
     if worker is None or worker.poll() is not None:
         _stop()
+        # The current folder goes last, so that a file there cannot hide a standard module.
+        paths = sorted((os.path.abspath(path) for path in sys.path), key=os.getcwd().__eq__)
         # A fixed hash seed makes SymPy take the same path on every run.
-        environment = os.environ | {"PYTHONHASHSEED": "0", "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
-        command = [sys.executable, "-c", f"from {__name__} import serve; serve()"]
+        environment = os.environ | {"PYTHONHASHSEED": "0", "PYTHONPATH": os.pathsep.join(paths)}
+        command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
         worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
         _workers[os.getpid()] = worker
         _receive(worker.stdout)  # starting up does not count against the limit
@@ -108,14 +127,28 @@ def serve() -> None:
     sys.stderr = sys.stdout
     sys.set_int_max_str_digits(0)
 
-    def answer(request: bytes) -> None:
+    def compute(function: Callable[..., Any], arguments: Any, outcomes: "SimpleQueue[Any]") -> None:
         try:
-            function, arguments = pickle.loads(request)
-            _send(answers, (function(*arguments), None))
+            outcomes.put((function(*arguments), None))
         except CheckFailed as failure:
-            _send(answers, (None, failure))
+            outcomes.put((None, failure))
         except Exception as error:
-            _send(answers, (None, Undecided(f"the computation failed with {error!r}")))
+            outcomes.put((None, Undecided(f"the computation failed{_stage[0]}, with {error!r}")))
+
+    def answer(request: bytes) -> None:
+        _stage[0] = ""
+        outcomes: SimpleQueue[Any] = SimpleQueue()
+        try:
+            seconds, function, arguments = pickle.loads(request)
+            deadline = process_time() + seconds
+            threading.Thread(target=compute, args=(function, arguments, outcomes), daemon=True).start()
+            while process_time() < deadline:
+                with suppress(Empty):
+                    return _send(answers, outcomes.get(timeout=0.1))
+            message = f"the time limit of {seconds:g} s of processor time ran out{_stage[0]}"
+            _send(answers, (None, TimeoutError(f"{message}; raise seconds=, or split the claim with via=")))
+        except Exception as error:
+            _send(answers, (None, Undecided(f"the worker could not read or answer the call: {error!r}")))
 
     _send(answers, "ready")
     with suppress(EOFError, KeyboardInterrupt):
