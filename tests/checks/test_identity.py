@@ -1,12 +1,11 @@
 import os
-import time
 
 import pytest
 import sympy as sp
 from sympy import Derivative, Integral, Limit, Rational, Sum, cos, exp, log, oo, pi, sin, sqrt
 
 from proofbook.checks import Refuted, Undecided, Vacuous, Wrong, identity
-from proofbook.checks._engine import algebra, worker
+from proofbook.checks._engine import equality, worker
 
 x, y, eps = sp.symbols("x y epsilon", real=True)
 a, s = sp.symbols("a s", positive=True)
@@ -141,8 +140,8 @@ KINKED = Integral(abs(sin(x) * cos(x)), (x, 0, 3 * pi))
         (sp.Subs(Derivative((A + eps * H) ** 2, eps), eps, 0), 2 * A**2 * H * A**-1),
     ],
 )
-def test_sympys_wrong_answers_are_undecided(lhs, sympy_says):
-    with pytest.raises(Undecided, match="SymPy says"):
+def test_sympys_wrong_answers_do_not_pass(lhs, sympy_says):
+    with pytest.raises((Refuted, Undecided), match="^c: (the numerical cross-check failed|the sides are)"):
         identity("c", lhs, sympy_says, wrong=7)
 
 
@@ -166,9 +165,9 @@ def test_sympys_wrong_answers_are_undecided(lhs, sympy_says):
     ],
 )
 def test_what_has_no_value_is_undecided_whatever_sympy_says(lhs, tempting, monkeypatch):
-    real_call = worker.call
-    monkeypatch.setattr(worker, "call", lambda s, f, *r: f is algebra.closes or real_call(s, f, *r))
-    with pytest.raises(Undecided):
+    monkeypatch.setattr(worker, "call", lambda _, function, *arguments: function(*arguments))
+    monkeypatch.setattr(equality, "equal", lambda *_: True)
+    with pytest.raises(Undecided, match="^(?!.*wrong version)"):
         identity("c", lhs, tempting, wrong=tempting + 1)
 
 
@@ -222,7 +221,7 @@ def test_a_worker_that_dies_is_not_blamed_on_the_time_limit():
 
 def test_the_time_limit_ends_a_call_and_the_next_one_works():
     with pytest.raises(Undecided, match="time limit"):
-        worker.call(0.2, time.sleep, 3600)
+        worker.call(0.2, exec, "while True: pass", {})
     total = x + y + a + s
     with pytest.raises(Undecided, match="time limit"):
         identity("c", (total + 1) ** 90, (total + 1) ** 89 * total + (total + 1) ** 89, wrong=x, seconds=1)

@@ -120,7 +120,9 @@ def truncated(e: Any, facts: Facts) -> Any:
         return total.func(total.function, (x, start, high if high.is_finite else sp.Max(low, 0) + _FAR))
 
     totals, outside = gathered(e)
-    return sp.Add(outside, *(cut(t) if t.has(sp.oo, -sp.oo) and t.limits[-1][1] != sp.oo else t for t in totals))
+    return sp.Add(
+        outside, *(cut(t) if t.has(sp.oo, -sp.oo) and t.limits[-1][1] != sp.oo else t for t in totals)
+    )
 
 
 def atoms(e: Any) -> list[Any]:
@@ -151,7 +153,7 @@ def linear_in(e: Any, atom: Any) -> tuple[Any, Any] | None:
     mask = next((mask for mask in unmask if unmask[mask] == atom), None)
     if mask is None or not masked.is_polynomial(mask) or (slope := masked.diff(mask)).has(mask):
         return None
-    return slope.xreplace(unmask), masked.xreplace({mask: 0}).xreplace(unmask)
+    return slope.xreplace(unmask), masked.xreplace({mask: sp.S.Zero}).xreplace(unmask)
 
 
 def tidied(e: Any, facts: Facts) -> Any:
@@ -178,7 +180,9 @@ def logarithm(u: Any, facts: Facts) -> Any:
         signs = (1, -1) if power.is_Integer else (1,)
         if sign := next((sign for sign in signs if follows(facts, positive(sign * base))), 0):
             whole = base == u or -base == u or not base.args or factored(base).is_Add
-            total += power * (sp.log(sign * base) if whole and not base.is_Rational else logarithm(sign * base, facts))
+            total += power * (
+                sp.log(sign * base) if whole and not base.is_Rational else logarithm(sign * base, facts)
+            )
             rest *= sign**power
         else:
             rest *= factor

@@ -65,7 +65,9 @@ def certify_sign(gap: Any, facts: Facts, strict: bool, most_boxes: int) -> None:
         except Unsupported as reason:
             raise Undecided(str(reason)) from None
     corner = {x: low for x, (low, _) in part.items()}
-    near = ", ".join(f"{x} = {sp.N(place.xreplace(corner), 6)}" for x, place in places.items() if place.has(*corner))
+    near = ", ".join(
+        f"{x} = {sp.N(place.xreplace(corner), 6)}" for x, place in places.items() if place.has(*corner)
+    )
     raise Undecided(f"ball arithmetic could not settle the sign near {near or 'zero'}")
 
 

@@ -159,7 +159,9 @@ def refuse_ambiguity(claim: Claim) -> None:
     for total in sides.atoms(sp.Sum):
         indices = [*total.variables, *(k for inner in total.function.atoms(sp.Sum) for k in inner.variables)]
         if any(k.is_Dummy and indices.count(k) > 1 for k in total.variables):
-            raise ValueError("SymPy garbles an entry of a product with a matrix power; write Trace(...) instead")
+            raise ValueError(
+                "SymPy garbles an entry of a product with a matrix power; write Trace(...) instead"
+            )
     bound = {x for node in sides.atoms(*BINDERS) for x in bound_variables(node)} - sides.free_symbols
     for fact in claim.facts:
         if summed := bound & {x for entry in fact.atoms(sp.Indexed) for x in entry.free_symbols}:
@@ -192,7 +194,9 @@ def spelled_out(claim: Claim) -> Claim:
 
     bound = {x for node in whole.atoms(sp.Integral, sp.Sum, sp.Product) for x in node.variables}
     captured = sp.Tuple(*bound & sp.Tuple(*claim.facts).free_symbols).xreplace(changes)
-    twins = {x: _Twin(x.name, **x.assumptions0) for x in captured if x.is_Symbol}  # facts speak of the free one
+    twins = {
+        x: _Twin(x.name, **x.assumptions0) for x in captured if x.is_Symbol
+    }  # facts speak of the free one
 
     def changed(e: Any) -> Any:
         e = e.xreplace(changes).subs(twins)

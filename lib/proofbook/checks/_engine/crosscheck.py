@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 from flint import acb, ctx
+from sympy.core.function import AppliedUndef
 
 from proofbook.checks._engine import algebra, domain, solver
 from proofbook.checks._engine.calculus import PRECISION, NoValue, Undefined, Unevaluable, Value, size
 from proofbook.checks._engine.claims import PROCESSES, Claim, scalar_symbols
-from proofbook.checks._engine.evaluate import SEED, Point, evaluate, identity_matrix
+from proofbook.checks._engine.evaluate import SEED, Point, concrete, evaluate, identity_matrix
 from proofbook.checks._engine.functions import real
 from proofbook.checks._engine.region import QUICK_BITS, Region, place, roots, satisfies, shown
 from proofbook.checks.evidence import Refuted, Undecided
@@ -105,16 +106,22 @@ class Trial:
         for margin, point in ranked[:4] if movable and claim.relation != "=" and not slow else ():
             for _ in range(150):
                 scale = abs(self.region.offset(-10, 0))
-                moved = {x: point[x] + (abs(point[x]) or 1) * scale * self.region.offset(-3, 0) for x in movable}
+                moved = {
+                    x: point[x] + (abs(point[x]) or 1) * scale * self.region.offset(-3, 0) for x in movable
+                }
                 moved = {x: sp.Rational(float(value)) for x, value in moved.items() if value.is_real}
-                candidate = point | dict(self.region.source.sample(list(moved.items()), (len(moved) + 1) // 2))
+                candidate = point | dict(
+                    self.region.source.sample(list(moved.items()), (len(moved) + 1) // 2)
+                )
                 if self.region.holds(candidate) and (lower := self._margin(candidate)) < margin:
                     margin, point = lower, candidate
 
     def _margin(self, point: Point) -> float:
         """How comfortably the claim holds at a point, from 0 to 1. A point without comfort is judged."""
         with suppress(Unevaluable):
-            left, right = (evaluate(side, point, bits=0 if self.costly else QUICK_BITS) for side in self.sides)
+            left, right = (
+                evaluate(side, point, bits=0 if self.costly else QUICK_BITS) for side in self.sides
+            )
             tied = self.claim.relation == "<" and not real(left) < real(right)
             if (tied or self._conflict(left, right)) and self.disputes < _MOST_DISPUTES:
                 self.judge(point)
@@ -152,7 +159,7 @@ class Trial:
                 yield known.right
             yield side
             if side.has(sp.Derivative):
-                yield side.doit()
+                yield _concrete(side, point).doit()
             yield self._specialised(side, point)
 
         for form in forms():
@@ -179,7 +186,9 @@ class Trial:
         if shape:
             unit = identity_matrix(max(shape))[: shape[0], : shape[1]]
             left, right = (
-                unit * side if not np.shape(side) and (noncommuting or side.is_zero()) else np.atleast_2d(side)
+                unit * side
+                if not np.shape(side) and (noncommuting or side.is_zero())
+                else np.atleast_2d(side)
                 for side in (left, right)
             )
         if np.shape(left) != np.shape(right):
@@ -209,7 +218,7 @@ class Trial:
 
     def _samples(self, helpers: Sequence[Any]) -> Iterator[tuple[Point, _Kind]]:
         region = self.region
-        abstract = self.sides.free_symbols or self.sides.atoms(sp.core.function.AppliedUndef)
+        abstract = self.sides.free_symbols or self.sides.atoms(AppliedUndef)
         count = 1 if not abstract else 4 if self.deep else 6 if self.costly else 12
         yield from ((point, _Kind.ORDINARY) for point in region.points(region.ordinary, count))
         if not region.bounds:
@@ -236,7 +245,9 @@ class Trial:
         for value in map(sp.sympify, wanted):
             for share in (1, 0.5) if len(region.bounds) > 1 else (1,):
 
-                def choose(x: Any, low: Any, high: Any, _: Point, value: Any = value, share: float = share) -> Any:
+                def choose(
+                    x: Any, low: Any, high: Any, _: Point, value: Any = value, share: float = share
+                ) -> Any:
                     if region.source.random() > share or not (value.is_real or x.is_real is None):
                         return region.ordinary(x, low, high, {})
                     if not value.is_real or (abs(value) > 1 and low <= value <= high):
@@ -290,6 +301,10 @@ def relation(claim: Claim) -> Any:
     """A claim between scalars as an unevaluated SymPy relation."""
     kind = {"=": sp.Eq, "<=": sp.Le, "<": sp.Lt}[claim.relation]
     return kind(claim.left, claim.right, evaluate=False)
+
+
+def _concrete(e: Any, point: Point) -> Any:
+    return e.replace(lambda node: isinstance(node, AppliedUndef), lambda call: concrete(call, point[SEED]))
 
 
 def _runs_backwards(total: Any, point: Point) -> bool:

@@ -36,14 +36,18 @@ def establish(statement: Any, given: Sequence[Any] = (), seconds: float = 60) ->
         raise TypeError(f"expected an equation or an inequality, not {statement!r}")
     statement = statement.reversed if isinstance(statement, sp.Ge | sp.Gt) else statement
     sign = "=" if isinstance(statement, sp.Eq) else statement.rel_op
-    return decide(Claim(expression(statement.lhs), sign, expression(statement.rhs), conditions(given)), 0, seconds)
+    return decide(
+        Claim(expression(statement.lhs), sign, expression(statement.rhs), conditions(given)), 0, seconds
+    )
 
 
 def decide(claim: Claim, seed: int, seconds: float, proved: Claim | None = None) -> str:
     """Return the method that shows a claim, or raise. For a near miss, ``proved`` is the claim that passed."""
     refuse_ambiguity(claim)
     for form in (claim.left, *claim.via, claim.right) if claim.relation != "=" else ():
-        if getattr(form, "shape", (1, 1)) != (1, 1) or any(not s.is_commutative for s in form.atoms(sp.Symbol)):
+        if getattr(form, "shape", (1, 1)) != (1, 1) or any(
+            not s.is_commutative for s in form.atoms(sp.Symbol)
+        ):
             raise ValueError("an inequality compares real scalars, not matrices or noncommuting symbols")
     try:
         return worker.call(seconds, _decide, claim, seed, proved)
@@ -59,7 +63,7 @@ def _decide(claim: Claim, seed: int, proved: Claim | None) -> str:
     if claim.facts and follows(claim.facts, sp.false):
         raise Vacuous(f"these cannot all hold, given the symbols' assumptions: {_listed(claim.facts)}")
     for form in (claim.left, *claim.via, claim.right):
-        _check_variables(form, claim.facts)
+        _check_variables(form, claim.facts, near_miss=proved is not None)
     trial = Trial(claim, seed, proved and spelled_out(proved))
     try:
         return _try_and_prove(trial, seed)
@@ -100,19 +104,25 @@ def _refuse_contradiction(facts: Facts) -> None:
             raise Vacuous(f"these cannot all hold: {_listed(facts)}")
 
 
-def _check_variables(form: Any, facts: Facts) -> None:
+def _check_variables(form: Any, facts: Facts, near_miss: bool) -> None:
     """SymPy simplifies by a variable's assumptions as a term is built, so they must hold on its range."""
     for node, local in domain.parts(form):
         known = (*facts, *local)
         if isinstance(node, sp.Integral | sp.Sum | sp.Product) and len(node.limits[-1]) == 3:
             _, x, span = domain.opened(node)
             old = node.limits[-1][0]
+            if near_miss and isinstance(node, sp.Sum) and not node.function.has(old):
+                continue  # it miscounts equal terms
             gappy = old.is_even or old.is_odd or old.is_prime or (old.is_rational and not x.is_integer)
-            kept = not gappy and all(follows((*known, *span), substituted(sign, old, x)) for sign in assumed(old))
+            kept = not gappy and all(
+                follows((*known, *span), substituted(sign, old, x)) for sign in assumed(old)
+            )
         elif isinstance(node, sp.Limit):
             old, target, direction = node.args[1:]
             shifts = {"+": [1], "-": [-1]}.get(str(direction), [1, -1]) if target == 0 else [0]
-            kept = not any(sign.xreplace({old: target + d}) is sp.false for sign in assumed(old) for d in shifts)
+            kept = not any(
+                sign.xreplace({old: target + d}) is sp.false for sign in assumed(old) for d in shifts
+            )
         else:
             continue
         if not kept:
@@ -132,7 +142,9 @@ def _check_domain(form: Any, facts: Facts, real: bool) -> None:
     for total in form.atoms(sp.Sum, sp.Product):
         for node, local in domain.parts(total):
             whole = [g for g in domain.divisors(node) if g.has(sp.Dummy) and g.is_rational]
-            if local and not all(search.holds((*facts, *local), sp.Ne(g, 0)) for g in whole if _is_free(total, form)):
+            if local and not all(
+                search.holds((*facts, *local), sp.Ne(g, 0)) for g in whole if _is_free(total, form)
+            ):
                 raise Undecided(f"a term of {total} may divide by zero; use given= to leave such sizes out")
 
 
@@ -166,7 +178,9 @@ def _prove(trial: Trial, claim: Claim, seed: int) -> str:
         if claim.relation == "=":
             if not equality.equal(a, b, claim.facts):
                 _refuse_false_link(link, name, seed)
-                raise Undecided(f"{name} holds at every sample, but could not be proved; try via= or antiderivative=")
+                raise Undecided(
+                    f"{name} holds at every sample, but could not be proved; try via= or antiderivative="
+                )
             continue
         for sign in ("<", "<=") if claim.relation == "<" and number < len(forms) - 1 else [claim.relation]:
             last = sign == "<=" or number == len(forms) - 1
@@ -253,7 +267,11 @@ def _pointwise(link: Claim, search: Search) -> bool:
             body, _, span = domain.opened(body)
             facts = (*facts, *span)
             volume *= high - low
-        if isinstance(total, sp.Integral) and len(total.limits) == 1 and follows(link.facts, positive(volume)):
+        if (
+            isinstance(total, sp.Integral)
+            and len(total.limits) == 1
+            and follows(link.facts, positive(volume))
+        ):
             body, outside = body + outside / volume, sp.S.Zero
         goals.append(((*facts, *domain.no_poles(body)), body))
     goals.append((link.facts, outside))

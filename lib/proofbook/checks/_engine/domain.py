@@ -20,7 +20,14 @@ _REAL_WHERE = {
     sp.erfcinv: (0, 2),
     sp.LambertW: (-1 / sp.E, sp.oo),
 }
-_DIVISORS = {sp.tan: sp.cos, sp.sec: sp.cos, sp.cot: sp.sin, sp.csc: sp.sin, sp.coth: sp.sinh, sp.csch: sp.sinh}
+_DIVISORS = {
+    sp.tan: sp.cos,
+    sp.sec: sp.cos,
+    sp.cot: sp.sin,
+    sp.csc: sp.sin,
+    sp.coth: sp.sinh,
+    sp.csch: sp.sinh,
+}
 _ENTIRE = (sp.Add, sp.Mul, sp.exp, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tanh, sp.sech, sp.atan, sp.asinh)
 _ENTIRE_SPECIAL = (sp.erf, sp.erfc, sp.erfi, sp.Si, sp.Shi, sp.fresnels, sp.fresnelc, sp.sinc, sp.Symbol)
 _GAMMAS = (sp.gamma, sp.loggamma, sp.polygamma, sp.factorial, sp.Ei, sp.Ci, sp.lowergamma, sp.uppergamma)
@@ -157,7 +164,9 @@ def _joins(cases: Any) -> Iterator[Any]:
 def switches(node: Any) -> list[Any]:
     """Expressions at whose zeros a node has a kink or a jump."""
     if isinstance(node, sp.Max | sp.Min | sp.Rel | sp.KroneckerDelta):
-        return [a - b for a, b in combinations(node.args, 2) if isinstance(a, sp.Expr) and isinstance(b, sp.Expr)]
+        return [
+            a - b for a, b in combinations(node.args, 2) if isinstance(a, sp.Expr) and isinstance(b, sp.Expr)
+        ]
     if isinstance(node, sp.floor | sp.ceiling | sp.frac | sp.Mod):
         ratio = node.args[0] / node.args[1] if isinstance(node, sp.Mod) else node.args[0]
         return [ratio, ratio - 1]

@@ -61,7 +61,9 @@ def _closed_equal(a: Any, b: Any, facts: Facts) -> bool:
         return True
     search = Search()
     needs = (need for side in (a, b) for need in domain.real_conditions(side))
-    real = _are_scalars(sp.Tuple(a, b)) and all(search.holds((*facts, *local), goal) for _, local, goal in needs)
+    real = _are_scalars(sp.Tuple(a, b)) and all(
+        search.holds((*facts, *local), goal) for _, local, goal in needs
+    )
     goal = sp.Eq(a - b, 0, evaluate=False)
     if real and (follows(facts, goal) or algebra.vanishes(algebra.tidied(a - b, facts), quickly=True)):
         return True
@@ -78,7 +80,9 @@ def _pieces(sides: Any, facts: Facts, bounds: dict[Any, Any]) -> Iterator[Any]:
     if any(found.fact in facts for found in own):
         low, high = (next((b.end for b in reversed(own) if b.side == side), None) for side in (LOWER, UPPER))
         fixed = [found.end for found in own if isinstance(found.fact, sp.Eq)]
-        places = fixed[:1] or [p for p in _places(x, low, high) if not follows(facts, sp.Ne(x, p)) or p.has(sp.Dummy)]
+        places = fixed[:1] or [
+            p for p in _places(x, low, high) if not follows(facts, sp.Ne(x, p)) or p.has(sp.Dummy)
+        ]
     for value in places:
         yield from _pieces(sides.subs(x, value), facts, dict(earlier))
 
@@ -103,7 +107,11 @@ def by_antiderivative(side: Any, primitive: Any, facts: Facts) -> Any:
     function = primitive.xreplace({variable: x})
     cases = sp.piecewise_fold(function.rewrite([sp.sign, sp.Heaviside], sp.Piecewise))
     search = Search()
-    if not all(search.holds(known, c) for c in domain.smooth_if(cases, x, only_continuous=True) if c.has(x) or not c.args):
+    if not all(
+        search.holds(known, c)
+        for c in domain.smooth_if(cases, x, only_continuous=True)
+        if c.has(x) or not c.args
+    ):
         raise Undecided(f"the antiderivative {primitive} may jump, or have a pole, between {low} and {high}")
     slope = function.diff(x).replace(sp.DiracDelta, lambda *_: sp.S.Zero)
     if not (equal(primitive.diff(variable), integral.function, facts) or equal(slope, body, known)):
@@ -111,5 +119,7 @@ def by_antiderivative(side: Any, primitive: Any, facts: Facts) -> Any:
     if not follows(facts, sp.Le(low, high)) and not (low == -sp.oo or high == sp.oo):
         needs = [c.xreplace({x: end}) for c in domain.smooth_if(cases, x, True) for end in (low, high)]
         if not all(search.holds(facts, need) for need in needs):
-            raise Undecided(f"the antiderivative {primitive} is singular at an end, and the ends may be reversed")
+            raise Undecided(
+                f"the antiderivative {primitive} is singular at an end, and the ends may be reversed"
+            )
     return side.xreplace({integral: sp.limit(function, x, high, "-") - sp.limit(function, x, low, "+")})

@@ -229,25 +229,35 @@ def _explicit(e: Any, point: Point) -> Value:
     return np.block([[_add(identity_matrix(3) * acb(0), entry) for entry in row] for row in entries])
 
 
+def _source(seed: int, name: Any, indices: list[int]) -> random.Random:
+    alike = seed % 8
+    key = (seed, None if alike == SAME_NAMES else name, None if alike == SAME_INDICES else indices)
+    return random.Random(str(key))
+
+
+@lru_cache(maxsize=1024)
+def concrete(call: Any, seed: int) -> Any:
+    """A smooth and integrable stand-in for an abstract function, at the call's arguments."""
+    if call.is_algebraic or call.is_nonpositive or call.is_real is False or not call.is_commutative:
+        raise Unevaluable(f"there is no stand-in for the function {call.func}")
+    source = _source(seed, call.func, [])
+    phase = sp.Add(*(x * source.randint(20, 64) for x in call.args), source.randint(1, 384)) / 64
+    lift = sp.Rational(6 if call.is_nonnegative or call.is_nonzero else 1, 4)
+    return (sp.sin(phase) + lift) * sp.exp(-sp.Add(*(x**2 for x in call.args)) / 16)
+
+
 def _stand_in(e: Any, point: Point) -> Value:
     """A value for an object that the claim quantifies over, the same wherever the object recurs."""
+    if isinstance(e, AppliedUndef):
+        return compiled(concrete(e, point[SEED]))(point)
     indices = [whole(compiled(index)(point)) for index in e.indices] if isinstance(e, sp.Indexed) else []
-    name = e.base if indices else e.func if isinstance(e, AppliedUndef) else e.name
-    alike = point[SEED] % 8
-    key = (point[SEED], None if alike == SAME_NAMES else name, None if alike == SAME_INDICES else indices)
-    source = random.Random(str(key))
+    name = e.base if indices else e.name
+    source = _source(point[SEED], name, indices)
     if indices:
         drawn = (sp.Rational(source.randint(-48, 48), 1 if e.is_integer else 16) for _ in range(200))
         if (entry := next((value for value in drawn if allows(e.base.label, value)), None)) is None:
             raise Unevaluable(f"there is no stand-in for {name}")
         return compiled(entry)({})
-    if isinstance(e, AppliedUndef):
-        if e.is_algebraic or e.is_nonpositive or e.is_real is False or not e.is_commutative:
-            raise Unevaluable(f"there is no stand-in for the function {name}")
-        values = [compiled(argument)(point) for argument in e.args]
-        phase = sum((value * source.uniform(0.3, 1) for value in values), acb(source.uniform(0, 6)))
-        decay = (-sum((value * value for value in values), acb(0)) / 16).exp()
-        return (phase.sin() + (1.5 if e.is_nonnegative or e.is_nonzero else 0.25)) * decay
     shape = [whole(compiled(side)(point)) for side in e.shape] if e.is_Matrix else (3, 3)
     if not 0 < min(shape) <= max(shape) <= 64:
         raise Undefined("a matrix has no rows, or too many")
@@ -303,9 +313,13 @@ def _integral(e: Any, integrand: Any, x: Any, lower: Any, upper: Any) -> Compile
         if not a < b:
             return acb(0)
         try:
-            return calculus.integrate(lambda t: f({**at, x: t}), [*kept, b], 12 if nested else 22, half_period)
+            return calculus.integrate(
+                lambda t: f({**at, x: t}), [*kept, b], 12 if nested else 22, half_period
+            )
         except Undefined:  # a pole of the whole integrand is one of the claim, and any other is not
-            inside = (a + b / 7) * 7 / 8 if (b - a).is_finite() else a + 0.3 if a.is_finite() else b.min(0) - 0.3
+            inside = (
+                (a + b / 7) * 7 / 8 if (b - a).is_finite() else a + 0.3 if a.is_finite() else b.min(0) - 0.3
+            )
             f({**at, x: acb(inside)})
             raise NoValue("an integrand has a pole inside its range") from None
 

@@ -100,7 +100,9 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     sp.erfcinv: lambda x: acb(real(x).erfcinv()),
     sp.zeta: lambda s, shift=None: s.zeta(shift),
     sp.polygamma: lambda order, x: x.polygamma(_count(order)),
-    sp.beta: lambda a, b=None: a.gamma() * (a if b is None else b).gamma() / (a + (a if b is None else b)).gamma(),
+    sp.beta: lambda a, b=None: (
+        a.gamma() * (a if b is None else b).gamma() / (a + (a if b is None else b)).gamma()
+    ),
     sp.factorial: lambda n: (n + 1).gamma(),
     sp.factorial2: _double_factorial,
     sp.binomial: _binomial,

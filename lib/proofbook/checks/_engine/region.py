@@ -48,7 +48,13 @@ def assumed(x: Any) -> Facts:
     """What a symbol's assumptions say of its sign, as facts."""
     if x.is_integer and x.is_positive:
         return (sp.Ge(x, 1, evaluate=False),)
-    signs = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le, "nonzero": sp.Ne}
+    signs = {
+        "positive": sp.Gt,
+        "negative": sp.Lt,
+        "nonnegative": sp.Ge,
+        "nonpositive": sp.Le,
+        "nonzero": sp.Ne,
+    }
     return tuple(kind(x, 0, evaluate=False) for sign, kind in signs.items() if getattr(x, f"is_{sign}"))[:1]
 
 
@@ -63,7 +69,11 @@ def substituted(condition: Any, x: Any, value: Any) -> Any:
         sides = sp.Tuple(*condition.args).xreplace({x: value})
         unreal = sides.has(sp.nan, sp.zoo) or any(side.is_extended_real is False for side in sides)
         return sp.false if unreal else condition.func(*sides, evaluate=not sides.free_symbols)
-    return condition.func(*(substituted(part, x, value) for part in condition.args)) if condition.args else condition
+    return (
+        condition.func(*(substituted(part, x, value) for part in condition.args))
+        if condition.args
+        else condition
+    )
 
 
 def layout(symbols: Sequence[Any], facts: Facts) -> dict[Any, list[Bound]]:
@@ -141,7 +151,9 @@ class Region:
             values: Point = {}
             for x in self.bounds:
                 patient = attempt < _TRIES // 2
-                values[x] = fixed[x] if x in fixed else self._value(x, values, choose if patient else self.daring)
+                values[x] = (
+                    fixed[x] if x in fixed else self._value(x, values, choose if patient else self.daring)
+                )
                 if values[x] is None or not allows(x, values[x]):
                     if x in fixed:
                         return None
@@ -178,7 +190,9 @@ class Region:
             return choose(x, low, high, earlier)
         value = choose(x, sp.ceiling(low), sp.floor(high), earlier)
         value = sp.floor(value + (sp.S.Half if high.is_finite else 0))
-        excessive = x in self.largest and not abs(value) <= self.largest[x] + (abs(low) if low.is_finite else 0)
+        excessive = x in self.largest and not abs(value) <= self.largest[x] + (
+            abs(low) if low.is_finite else 0
+        )
         return sp.floor(place(sp.ceiling(low), sp.oo, self.offset(-2, 2))) if excessive else value
 
 

@@ -18,7 +18,17 @@ from proofbook.checks._engine.claims import BINDERS, ORDERS, Claim, Facts, scala
 from proofbook.checks._engine.crosscheck import Trial
 from proofbook.checks._engine.evaluate import SEED, Point, evaluate
 from proofbook.checks._engine.functions import real
-from proofbook.checks._engine.region import LOWER, QUICK_BITS, UPPER, Bound, Region, assumed, bound, roots, substituted
+from proofbook.checks._engine.region import (
+    LOWER,
+    QUICK_BITS,
+    UPPER,
+    Bound,
+    Region,
+    assumed,
+    bound,
+    roots,
+    substituted,
+)
 from proofbook.checks._engine.solver import follows, positive
 from proofbook.checks.evidence import CheckFailed, Undecided
 
@@ -91,7 +101,10 @@ class Search:
         symbols = sorted(scalar_symbols(gap), key=lambda x: (bool(x.is_integer), gap.count(x)))
         return (
             self._by_logarithms(gap, facts, strict, depth)
-            or any((self._by_steps if x.is_integer else self._by_calculus)(gap, x, facts, strict, depth) for x in symbols)
+            or any(
+                (self._by_steps if x.is_integer else self._by_calculus)(gap, x, facts, strict, depth)
+                for x in symbols
+            )
             or (depth > 1 and len(symbols) == 1 and self._by_balls(gap, facts, strict))
         )
 
@@ -102,13 +115,18 @@ class Search:
             factors = [(b, e) if e.is_Integer else (b**e, sp.S.One) for b, e in factors]
             factors = [(base, power) for base, power in factors if strict or power.is_odd]
             doubtful = [base for base, _ in factors if base.is_Add]
-            if len(doubtful) == 1 and (doubtful[0] in (gap, -gap) or sp.count_ops(doubtful[0]) > sp.count_ops(gap)):
+            if len(doubtful) == 1 and (
+                doubtful[0] in (gap, -gap) or sp.count_ops(doubtful[0]) > sp.count_ops(gap)
+            ):
                 continue
             signs = [-1 if -1 in _signs(base, facts) else 1 for base, _ in factors]
             if gap in [sign * base for sign, (base, _) in zip(signs, factors, strict=True)]:
                 continue
-            if sp.Mul(*(sp.S(sign) ** power for sign, (_, power) in zip(signs, factors, strict=True))) == 1 and all(
-                self.shows(sign * base, facts, strict, depth) for sign, (base, _) in zip(signs, factors, strict=True)
+            if sp.Mul(
+                *(sp.S(sign) ** power for sign, (_, power) in zip(signs, factors, strict=True))
+            ) == 1 and all(
+                self.shows(sign * base, facts, strict, depth)
+                for sign, (base, _) in zip(signs, factors, strict=True)
             ):
                 return True
         return False
@@ -117,7 +135,11 @@ class Search:
         """Put a product on one side and the rest on the other, and compare their logarithms."""
         for atom in algebra.atoms(gap):
             root = atom.is_Pow and atom.exp.is_Rational and atom.exp.q == 2
-            if isinstance(atom, _MULTIPLICATIVE) and not (root or atom.is_number) and (parts := algebra.linear_in(gap, atom)):
+            if (
+                isinstance(atom, _MULTIPLICATIVE)
+                and not (root or atom.is_number)
+                and (parts := algebra.linear_in(gap, atom))
+            ):
                 product, rest = parts[0] * atom, parts[1]
                 larger, smaller = (rest, -product) if -1 in _signs(product, facts) else (product, -rest)
                 if smaller == 0 or not self.shows(larger, facts, True, depth - 1):
@@ -155,7 +177,9 @@ class Search:
             if -1 in _signs(start, edge):
                 continue
             for rising in (True, False) if strict else (False,):
-                if self.shows(slope, span, rising, depth - 1) and self._at_end(start, edge, strict and not rising, depth):
+                if self.shows(slope, span, rising, depth - 1) and self._at_end(
+                    start, edge, strict and not rising, depth
+                ):
                     return True
         return False
 
@@ -185,7 +209,9 @@ class Search:
                 return True
         for side in (LOWER, UPPER):
             for end, span, edge in _ends(n, side, facts):
-                if (end.is_integer or end.is_infinite) and self._by_induction(gap, n, side, end, span, edge, strict, depth):
+                if (end.is_integer or end.is_infinite) and self._by_induction(
+                    gap, n, side, end, span, edge, strict, depth
+                ):
                     return True
         first = next(_ends(n, LOWER, facts))[0]
         if depth < 2 or not first.is_Integer:
@@ -207,7 +233,9 @@ class Search:
         if end.is_infinite:
             return self.shows(step, both, strict, depth - 1) and self._at_end(start, edge, False, depth)
         inherited = follows((*both, positive(form, strict)), positive(further, strict))
-        return (inherited or self.shows(step, both, False, depth - 1)) and self._at_end(start, edge, strict, depth)
+        return (inherited or self.shows(step, both, False, depth - 1)) and self._at_end(
+            start, edge, strict, depth
+        )
 
     def _by_balls(self, gap: Any, facts: Facts, strict: bool) -> bool:
         certified = _certified(gap, facts, strict)
@@ -233,8 +261,15 @@ def _relevant(gap: Any, facts: Facts) -> Facts:
     for _ in facts:
         symbols.update(*(fact.free_symbols for fact in facts if fact.free_symbols & symbols))
     scalars = sorted((x for x in symbols if x.is_Symbol), key=str)
-    signs = [fact for x in scalars for fact in assumed(x) if not any(_repeats(fact, other, x) for other in facts)]
-    kept = [part for fact in (*signs, *facts) for part in sp.ordered(sp.And.make_args(fact)) if part is not sp.true]
+    signs = [
+        fact for x in scalars for fact in assumed(x) if not any(_repeats(fact, other, x) for other in facts)
+    ]
+    kept = [
+        part
+        for fact in (*signs, *facts)
+        for part in sp.ordered(sp.And.make_args(fact))
+        if part is not sp.true
+    ]
     for index, fact in enumerate(kept):
         if isinstance(fact, sp.Lt | sp.Gt) and (fact.gts - fact.lts).is_integer:
             kept[index] = positive(fact.gts - fact.lts - 1, strict=False)
@@ -247,13 +282,17 @@ def _repeats(sign: Any, fact: Any, x: Any) -> bool:
     if not (own and other and other.end.is_number and other.side and own.side in (0, other.side)):
         return False
     closer = other.side * (own.end - other.end)
-    return bool(closer > 0 or (closer == 0 and (isinstance(fact, sp.Lt | sp.Gt) or isinstance(sign, sp.Le | sp.Ge))))
+    return bool(
+        closer > 0 or (closer == 0 and (isinstance(fact, sp.Lt | sp.Gt) or isinstance(sign, sp.Le | sp.Ge)))
+    )
 
 
 @lru_cache(maxsize=1024)
 def _points(symbols: tuple[Any, ...], facts: Facts) -> list[Point]:
     region = Region([sp.Tuple(*symbols)], facts, seed=0)
-    return [*region.points(region.ordinary, 10), *region.points(region.daring, 22)] if symbols else [{SEED: 0}]
+    return (
+        [*region.points(region.ordinary, 10), *region.points(region.daring, 22)] if symbols else [{SEED: 0}]
+    )
 
 
 @lru_cache(maxsize=2**13)
@@ -278,7 +317,9 @@ def _fixed(gap: Any, facts: Facts, x: Any, value: Any) -> Case:
 def _cases(gap: Any, facts: Facts) -> list[Case]:
     """Split off what calculus cannot use: a kink, an equation, a disjunction, a closed end, a hole."""
     for node in reversed(list(sp.preorder_traversal(gap))):
-        if isinstance(node, sp.Abs | sp.Max | sp.Min | sp.sign | sp.Heaviside | sp.Piecewise) and not gap.has(*BINDERS):
+        if isinstance(node, sp.Abs | sp.Max | sp.Min | sp.sign | sp.Heaviside | sp.Piecewise) and not gap.has(
+            *BINDERS
+        ):
             return [(gap.xreplace({node: piece}), (*facts, *known)) for piece, known in _pieces(node)]
     symbols = scalar_symbols(gap)
     for kinds in ((sp.Eq,), (sp.Or,), (sp.Le, sp.Ge), (sp.Ne,)):
@@ -295,7 +336,9 @@ def _cases(gap: Any, facts: Facts) -> list[Case]:
                     face = [_fixed(gap, others, x, found.end)]
                     if isinstance(fact, sp.Eq):
                         return face
-                    inside = tuple(positive(fact.gts - fact.lts) if other == fact else other for other in facts)
+                    inside = tuple(
+                        positive(fact.gts - fact.lts) if other == fact else other for other in facts
+                    )
                     return [(gap, inside), *face]
     return []
 
@@ -329,8 +372,12 @@ def _forms(gap: Any, x: Any, facts: Facts) -> Iterator[Any]:
                 isolated.append((isinstance(atom, sp.exp), sign * (atom + parts[1] / parts[0])))
     numerator, denominator = sp.fraction(algebra.factored(gap))
     sign = -1 if -1 in _signs(denominator, facts) else 1
-    cleared = [sign * numerator] if denominator.has(x) and follows(facts, positive(sign * denominator)) else []
-    logarithms, exponentials = ([form for kind, form in isolated if kind is wanted] for wanted in (False, True))
+    cleared = (
+        [sign * numerator] if denominator.has(x) and follows(facts, positive(sign * denominator)) else []
+    )
+    logarithms, exponentials = (
+        [form for kind, form in isolated if kind is wanted] for wanted in (False, True)
+    )
     return iter(dict.fromkeys([*logarithms, gap, *cleared, *exponentials]))
 
 
@@ -346,7 +393,9 @@ def _cuts(forms: list[Any], x: Any, facts: Facts) -> Iterator[Any]:
         slope = form.diff(x)
         if _signs(slope, facts) >= {-1, 1}:
             simple = [sp.S.Zero, sp.S.One, *(y for y in scalar_symbols(form) if y != x)]
-            factors = (f.as_base_exp()[0] if f.is_Pow else f for f in sp.Mul.make_args(algebra.factored(slope)))
+            factors = (
+                f.as_base_exp()[0] if f.is_Pow else f for f in sp.Mul.make_args(algebra.factored(slope))
+            )
             solved = (root for factor in factors if factor.has(x) for root in roots(factor, x))
             for cut in filter(inside, chain(simple, solved)):
                 if _signs(slope.subs(x, cut), facts) == {0}:

@@ -79,7 +79,10 @@ def implies(facts: Sequence[Any], goal: Any, effort: int = THOROUGH) -> Answer:
     for fact in facts:
         with suppress(Untranslatable):  # to drop a fact is always safe
             claims.append(problem.condition(fact))
-    layers: list[Any] = [list, *(cache(partial(list, laws)) for laws in (problem.order_laws(), problem.product_laws()))]
+    layers: list[Any] = [
+        list,
+        *(cache(partial(list, laws)) for laws in (problem.order_laws(), problem.product_laws())),
+    ]
     model = None
     for limit in sorted({min(QUICK, effort), effort}):
         added: list[Any] = []
@@ -99,7 +102,11 @@ def implies(facts: Sequence[Any], goal: Any, effort: int = THOROUGH) -> Answer:
 @lru_cache(maxsize=2**14)
 def follows(facts: tuple[Any, ...], goal: Any) -> bool:
     """Whether a goal follows from the facts with little effort."""
-    if goal is sp.true or goal in facts or (isinstance(goal, sp.Gt | sp.Ge) and _is_plain(goal.lhs - goal.rhs)):
+    if (
+        goal is sp.true
+        or goal in facts
+        or (isinstance(goal, sp.Gt | sp.Ge) and _is_plain(goal.lhs - goal.rhs))
+    ):
         return True
     return implies(facts, goal, QUICK).proved
 
