@@ -1,6 +1,7 @@
 """Standard lemmas of statistics and learning theory, as an author first states them.
 
-All are true, and every near miss is false. The tao_ cases restate the mathematics of examples in teorth/estimates.
+All are true, and every near miss is false. The tao_ cases restate the mathematics of
+examples in teorth/estimates.
 """
 
 from functools import partial
@@ -13,7 +14,6 @@ from sympy import (
     Limit,
     Max,
     Min,
-    Rational as R,
     Sum,
     Trace,
     binomial,
@@ -26,6 +26,7 @@ from sympy import (
     pi,
     sqrt,
 )
+from sympy import Rational as R
 
 from proofbook import checks
 from proofbook.checks import Wrong

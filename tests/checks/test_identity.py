@@ -141,7 +141,7 @@ KINKED = Integral(abs(sin(x) * cos(x)), (x, 0, 3 * pi))
     ],
 )
 def test_sympys_wrong_answers_do_not_pass(lhs, sympy_says):
-    with pytest.raises((Refuted, Undecided), match="^c: (the numerical cross-check failed|the sides are)"):
+    with pytest.raises((Refuted, Undecided), match=r"^c: (the numerical cross-check failed|the sides are)"):
         identity("c", lhs, sympy_says, wrong=7)
 
 
@@ -167,7 +167,7 @@ def test_sympys_wrong_answers_do_not_pass(lhs, sympy_says):
 def test_what_has_no_value_is_undecided_whatever_sympy_says(lhs, tempting, monkeypatch):
     monkeypatch.setattr(worker, "call", lambda _, function, *arguments: function(*arguments))
     monkeypatch.setattr(equality, "equal", lambda *_: True)
-    with pytest.raises(Undecided, match="^(?!.*wrong version)"):
+    with pytest.raises(Undecided, match=r"^(?!.*wrong version)"):
         identity("c", lhs, tempting, wrong=tempting + 1)
 
 

@@ -56,3 +56,7 @@ def test_words_cancel_inverses_and_cycle_traces():
     assert words.trace(projection, n) == k
     assert words.trace(gram, k) == words.trace(words.product(words.transposed(wide), wide), n)
     assert words.trace(words.product(gram, gram), k) != words.trace(gram, k) ** 2
+
+
+def test_an_application_may_be_met_after_one_that_holds_it():
+    assert implies([Eq(f(x), x)], Eq(f(f(x)), x)).proved

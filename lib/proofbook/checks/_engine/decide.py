@@ -42,7 +42,7 @@ def establish(statement: Any, given: Sequence[Any] = (), seconds: float = 60) ->
 
 
 def decide(claim: Claim, seed: int, seconds: float, proved: Claim | None = None) -> str:
-    """Return the method that shows a claim, or raise. For a near miss, ``proved`` is the claim that passed."""
+    """Return the method that shows a claim, or raise. For a near miss, ``proved`` is what passed."""
     refuse_ambiguity(claim)
     for form in (claim.left, *claim.via, claim.right) if claim.relation != "=" else ():
         if getattr(form, "shape", (1, 1)) != (1, 1) or any(

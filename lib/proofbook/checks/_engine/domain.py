@@ -56,7 +56,7 @@ def parts(e: Any, local: Facts = (), inside: bool = True) -> Iterator[tuple[Any,
 
 @cache
 def opened(e: Any) -> tuple[Any, Any, Facts]:
-    """What is under the outermost sum, product or integral, in a fresh variable, and that variable's range."""
+    """What is under the outermost sum, product or integral, in a fresh variable, and its range."""
     old, low, high = e.limits[-1]
     continuous = isinstance(e, sp.Integral)
     x = sp.Dummy(old.name, real=True) if continuous else sp.Dummy(old.name, integer=True)

@@ -300,14 +300,15 @@ class _Translation:
 
     def _congruence(self, e: Any, atom: Any) -> None:
         """Equal arguments give equal values."""
-        for other in [other for other in self.applications if other.func == e.func]:
+        others = [other for other in self.applications if other.func == e.func]
+        self.terms[e] = atom  # first, since e may be an argument of one of the others
+        self.applications.append(e)
+        for other in others:
             differing = [(a, b) for a, b in zip(e.args, other.args, strict=False) if a != b]
             if differing and len(e.args) == len(other.args):
                 with suppress(Untranslatable):  # the difference is in the structure
                     same = z3.And(*(self.term(a) == self.term(b) for a, b in differing))
                     self.laws.append(z3.Implies(same, atom == self.term(other)))
-        self.terms[e] = atom
-        self.applications.append(e)
 
     def _guarded(self, points: Sequence[_Exponential], law: Any) -> Any:
         return z3.Implies(z3.And(*(self.condition(point.guard) for point in points)), law)
