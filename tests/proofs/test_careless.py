@@ -85,6 +85,8 @@ DOMAINS = [
             mend=[x > 0]),
 ]
 
+stack = P.matrix("C", d, d, few)
+form = v.T * stack * v
 SUMS = [
     attempt("an empty sum is positive", FOLLOW, Sum(exp(c), few) > 0, [m >= 0],
             lambda: [P.monotone(few, exp(c) >= 0)], instead=Sum(exp(c), few) >= 0),
@@ -96,6 +98,11 @@ SUMS = [
             [m >= 0, Ne(c * Sum(c, few), 0)], mend=[m >= 1]),
     attempt("two empty sums cancel", FOLLOW, Eq(Sum(1 / q, few) * Sum(1 / m, P.index("o", 1, q)), 1),
             [m >= 0, Eq(m, q)], mend=[m >= 1]),
+    attempt("normalise no matrices", FOLLOW, Eq(trace(Sum(form * inv(Sum(form, few)), few)), 1),
+            [m >= 0, Implies(m >= 1, P.det(Sum(form, few)) > 0)], mend=[m >= 1]),
+    attempt("normalise by no matrices", FOLLOW,
+            Eq(trace(Sum(form * inv(v.T * Sum(stack, few) * v), few)), 1),
+            [m >= 0, Implies(m >= 1, P.det(v.T * Sum(stack, few) * v) > 0)], mend=[m >= 1]),
     attempt("average no matrices", FOLLOW, Eq(Sum(c / (m * c) * A, few), A), [m >= 0, c > 0], mend=[m >= 1]),
     attempt("an empty sum vouches for a divisor", FOLLOW, Ne(t, 0), [m >= 0],
             lambda: [lemma(Sum(1 / c**2, few) >= 0, [m >= 0, Implies(few >= 1, Ne(c, 0))],

@@ -208,7 +208,8 @@ def _unless_empty(binder: Term, bodies: list[Any]) -> Any:
     if not nonempty_if(low, high):
         return sp.S.One
     constants = [c for body in bodies for c in monomials(body, scalar(variable)).values()]
-    if any(x.is_integer or isinstance(x, Total | Step | Ramp) for c in constants for x in _divisors(c)):
+    divisors = set().union(*map(_divisors, constants))
+    if any(x.is_integer or isinstance(x, Total | Step | Ramp) or x.has(_SUMMED) for x in divisors):
         return _switch(_indicator(low <= high), constants)
     return sp.S.One
 

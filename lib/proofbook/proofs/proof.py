@@ -187,7 +187,9 @@ class Proof:
             )
         names = dict(self._names)
         for item in subterms(items if abbreviations else []):
-            if item.op not in ("symbol", "named", "variable") or getattr(item.label, "serial", 0):
+            if item.op not in ("symbol", "named", "variable") or (
+                item.op == "variable" and item.label.serial
+            ):
                 continue
             name = item.sort.name if is_point(item) else item.label.name
             meaning = (
