@@ -23,7 +23,7 @@ i, j, r = P.index("i", 1, n), P.index("j", 1, n), P.index("r", 1, d)
 few, step = P.index("l", 1, m), P.index("s", 0)  # the first may have no values
 upto = P.index("u", 1, step)
 a, b, c, chain = P.real("a", i), P.real("b", i), P.real("c", few), P.real("w", step)
-turn = P.integer("pi", i)
+turn, r2 = P.integer("pi", i), P.index("r2", 1, d)
 z, share = P.variable("z"), P.variable("p", 0, 1)
 g, arrow = P.real("g", z), P.variable("xi", size=(d, 1))
 A, B, v, wide = P.matrix("A", d, d), P.matrix("B", d, d), P.matrix("v", d, 1), P.matrix("W", d, n)
@@ -343,6 +343,16 @@ TEXTBOOK = [
             lambda: [P.chi_squared(Z, t)], mend=[t < half]),
     attempt("chi-squared off centre", NEEDS, P.integrable(E, exp(X**2 / 4)), [P.normal(E, X, 0, 9)],
             lambda: [P.chi_squared(P.normal(E, X, 0, 9), half / 2)]),
+    attempt("correlated normals", NEEDS, P.independent(E, dot(A * P.unit(r, d), Z), r),
+            by=lambda: [P.uncorrelated(Z, A * P.unit(r, d), r)],
+            mend=[Implies(Ne(r, r2), Eq(dot(A * P.unit(r, d), A * P.unit(r2, d)), 0))]),
+    attempt("normal one by one", "must not depend on",
+            P.independent(E, dot(v, E.normal("N", r, variance=A)), r),
+            by=lambda: [P.uncorrelated(E.normal("N", r, variance=A), v, r)]),
+    attempt("a Kronecker determinant of oblongs", "'det' does not apply", P.det(P.kron(wide, wide.T)) > 0,
+            by=lambda: [P.kronecker_det(wide, wide.T)]),
+    attempt("stack without a transpose", FOLLOW, Eq(P.vec(A * B * A), P.kron(A, A) * P.vec(B)),
+            by=lambda: [P.stacking(A, B, A)], instead=Eq(P.vec(A * B * A), P.kron(A.T, A) * P.vec(B))),
     attempt("factorise without independence", NEEDS, Eq(E(P.Product(draws, i)), P.Product(E(draws), i)),
             by=lambda: [P.factorise(apart, draws)], mend=[apart]),
     attempt("factorise a square", FOLLOW, Eq(E(draws * draws[j]), E(draws) * E(draws[j])), [apart],

@@ -21,7 +21,7 @@ E, F, N, dx = P.Mean(), P.Mean("F"), P.Mean("N"), P.Measure()
 X, Y, joint = E.function("X", moments=2), E.function("Y", moments=2), E.function("J", F.point)
 f, g = dx.function("f", moments=2), dx.function("g", moments=2)
 A, B, C, D = (P.matrix(name, d, d) for name in "ABCD")
-x, y = P.matrix("x", d, 1), P.matrix("y", d, 1)
+x, y, oblong = P.matrix("x", d, 1), P.matrix("y", d, 1), P.matrix("O", n, d)
 U, V = N.normal("U", mean=mean, variance=spread), N.normal("V", mean=x, variance=A * A.T)
 Z, draws = N.normal("Z", variance=P.eye(d)), N.normal("G", coin)
 z, arrow = P.variable("z"), P.variable("w", size=(d, 1))
@@ -66,6 +66,9 @@ USES = [
     (P.operator_norm(A, B), {A: eye, B: eye}),
     (P.kronecker(A * A.T, B + B.T), {B: eye}),
     (P.kronecker(A, B, C, D), {}),
+    (P.kronecker_det(A, oblong * oblong.T + P.eye(n)), {}),
+    (P.stacking(oblong, oblong * A), {}),
+    (P.stacking(oblong.T, oblong * A, oblong.T), {}),
     (P.coordinates(P.unit(row, d), P.unit(1, d)), {}),
     (P.coordinates(A, B, over=row), {}),
     (P.linear_form(U, s, t), {}),
@@ -76,6 +79,8 @@ USES = [
     (P.normal_moments(U, (U**3 - P.sinh(s * U) / 2) * P.exp(t - U / 3) + P.cosh(U) ** 2), {spread: 0}),
     (P.normal_moments(V, B), {}),
     (P.chi_squared(Z, t / 8), {t: 3}),
+    (P.uncorrelated(V, B * P.unit(row, d), row), {A: [[1, 0], [0, 2]], B: [[2, 2], [1, -1]]}),
+    (P.uncorrelated(V, P.inv(A.T) * P.unit(row, d), row), {}),
     (P.factorise(apart, P.exp(coin * draws)), {}),
     (P.factorise(apart, (draws + t) ** 2, 2), {}),
     (P.freeze(apart, 2, z, N((z * draws[2] + 1) * P.Ind(z**2 >= 0)) <= t), {t: 1}),
@@ -87,7 +92,7 @@ def model(seed):
     values = {n: 3, d: 2, P.Set("H"): 3, chosen: rng.integers(3), fits: rng.random(3) < 0.7}
     values |= {E: rng.dirichlet(same), F: rng.dirichlet(same), dx: 3 * rng.random(3)}
     shapes = {(): (s, t, mean), 3: (a, b, X, Y, f, g, risk), 4: [chain], (3, 3): (table, joint)}
-    shapes |= {(2, 2): (A, B, C, D), 2: (x, y)}
+    shapes |= {(2, 2): (A, B, C, D), 2: (x, y), (3, 2): [oblong]}
     values |= {symbol: rng.normal(size=size) for size, symbols in shapes.items() for symbol in symbols}
     return values | {spread: rng.random()}
 
@@ -145,6 +150,7 @@ def test_an_entry_that_forgets_a_need_is_caught():
         P.one_term(P.Sum(a, i), 1),
         P.permute(P.Sum(a, i), i, 1),
         P.coercive(A, arrow, 0),
+        P.uncorrelated(V, y, row),
         P.definite(A),
         P.witness(least, chosen),
     ):

@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, reduce
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -447,9 +448,12 @@ class Example:
         index, low, high, _, law = claim.args
         point, *_, body = law.args
         places = [place | {index: k} for k in self._range(index, low, high, place, whole=True)]
-        if point.sort in self._widths:  # the example's normals are independent, so no two may share one
-            used = [np.hstack(self._probed(point, body, at).slopes).any(axis=1) for at in places]
-            return bool(np.all(sum(used) <= 1))
+        if point.sort in self._widths:  # they must read orthogonal directions of the example's normals
+            read = [np.hstack(self._probed(point, body, at).slopes) for at in places]
+            return all(
+                np.abs(a.T @ b).max() <= _TIE * np.abs(a).max() * np.abs(b).max()
+                for a, b in combinations(read, 2)
+            )
         weights = self._weights(point.sort)
         table = np.array(
             [

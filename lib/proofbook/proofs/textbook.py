@@ -355,6 +355,29 @@ def kronecker(left: Term, right: Term, first: Term | None = None, second: Term |
 
 
 @_entry(
+    "the Kronecker determinant",
+    r"If $A$ is $m\times m$ and $B$ is $n\times n$, then $\det(A\otimes B)=(\det A)^n(\det B)^m$.",
+)
+def kronecker_det(left: Term, right: Term) -> Use:
+    """The determinant of the Kronecker product of two square matrices."""
+    factors = say.det(left), say.det(right)
+    value = factors[0] ** right.sort.rows * factors[1] ** left.sort.rows
+    return Use([], [Eq(say.det(say.kron(left, right)), value)])
+
+
+@_entry(
+    "stacking columns",
+    r"$\langle\operatorname{vec}X,\operatorname{vec}Y\rangle=\langle X,Y\rangle$, and "
+    r"$\operatorname{vec}(AXB)=(B^\top\otimes A)\operatorname{vec}X$.",
+)
+def stacking(first: Term, second: Term, third: Term | None = None) -> Use:
+    """The inner product of two stacked matrices or, given three, their product stacked."""
+    if third is None:
+        return Use([], [Eq(dot(say.vec(first), say.vec(second)), dot(first, second))])
+    return Use([], [Eq(say.vec(first * second * third), say.kron(term(third).T, first) * say.vec(second))])
+
+
+@_entry(
     "coordinates",
     r"The columns $e_i$ of the identity are orthonormal, and $\langle x,y\rangle=\sum_i\langle "
     r"e_i,x\rangle\langle e_i,y\rangle$. For matrices, $\langle X,Y\rangle=\sum_i\langle X^\top e_i,Y^\top "
@@ -513,6 +536,24 @@ def chi_squared(law: Term, tilt: Any) -> Use:
     value = exp(-dimension * say.log(1 - 2 * tilt) / 2)
     needs = [say.normal(known.space, known.value), 2 * tilt < 1]
     return Use(needs, [say.integrable(known.space, body), Eq(known.space(body), value)])
+
+
+@_entry(
+    "uncorrelated normals",
+    r"If $X\sim N(\mu,\Sigma)$ and $\langle a_i,\Sigma a_j\rangle=0$ whenever $i\ne j$, then the numbers "
+    r"$\langle a_i,X\rangle$ are independent.",
+)
+def uncorrelated(law: Term, factor: Term, over: Term) -> Use:
+    """The inner products of a normal vector with ``factor``, as the index ``over`` runs, are independent."""
+    known = _normal(law)
+    conclusion = say.independent(known.space, dot(factor, known.value), over)
+    _require_constant(known.space, factor, over.label.low, over.label.high)
+    if over in known.law.free:
+        raise ValueError(f"{known.law} must not depend on {over}")
+    other = fresh(over, conclusion, known.law)
+    covariance = dot(factor, known.variance * factor.subs({over: other}))
+    apart = assuming([*between(other, over.label.low, over.label.high), Ne(over, other)], Eq(covariance, 0))
+    return Use([known.law, for_all([over], apart)], [conclusion])
 
 
 @_entry(
