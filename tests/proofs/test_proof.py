@@ -12,6 +12,7 @@ from proofbook.proofs import (
     define,
     exp,
     index,
+    instance,
     monotone,
     natural,
     prose,
@@ -145,3 +146,12 @@ def test_a_random_index_is_not_tried_under_a_mean(logic_alone):
     f, weight = real("f", place), E.function("p", place, moments=1)
     goal = f[inputs.member("y", E.point)] >= -1
     Proof("c", given=[f >= 0, E(weight) >= 0], show=goal, example={}, wrong=goal).qed()
+
+
+def test_a_hypothesis_of_many_variables_can_be_instantiated(logic_alone):
+    places = [index(name, 1, m) for name in "pqrs"]
+    table = real("T", *places)
+    goal = table[1, 1, m, m] >= 0
+    Proof("c", given=table >= 0, show=goal, example={}, wrong=goal).qed(
+        instance(table >= 0, dict(zip(places, (1, 1, m, m), strict=True)))
+    )

@@ -19,6 +19,7 @@ from proofbook.proofs.terms import (
     assuming,
     closed,
     declared,
+    for_all,
     formula,
     is_point,
     ranges,
@@ -66,6 +67,8 @@ class Proof:
         self._wrong = near_misses(wrong, bare=True)
         self._steps: list[Step] = []
         self._knowledge = Knowledge(tuple(map(closed, self._result.hypotheses)))
+        #: The hypotheses and lines in the form in which a reason asks for them, which needs no search.
+        self._general = {for_all(variables(claim), claim) for claim in self._result.hypotheses}
         self._names: dict[tuple[bool, str], Any] = {}
         if not self._result.show or any(goal in self._result.hypotheses for goal in self._result.show):
             raise ValueError(f"{claim}: a script needs a goal, and one that is not among its hypotheses")
@@ -137,6 +140,7 @@ class Proof:
         self._knowledge = Knowledge(
             tuple(dict.fromkeys(learnt.facts + learnt.local)), minor=learnt.minor - stated
         )
+        self._general.add(for_all(variables(claim), claim))
         return Step(claim, tuple(reasons), cited)
 
     def _applied(self, knowledge: Knowledge, reason: Reason, place: str) -> Knowledge:
@@ -144,7 +148,7 @@ class Proof:
         self._register([*reason.needs, *reason.gives], abbreviations=False)
         within = ranges(*reason.needs, *reason.gives)
         where = f"{place}, by {reason.name or 'a calculation'},"
-        for need in (assuming(within, need) for need in reason.needs):
+        for need in (assuming(within, need) for need in reason.needs if need not in self._general):
             self._require_defined(knowledge, need, where)
             self._require(knowledge, [need], f"{where} needs what does not follow")
         for given in (assuming(within, given) for given in reason.gives):
