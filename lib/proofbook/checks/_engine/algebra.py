@@ -147,6 +147,11 @@ def factored(e: Any) -> Any:
     return sp.factor(masked).xreplace(unmask)
 
 
+def shortest(e: Any) -> Any:
+    """``e`` or its factored form. Derivatives swell unless their terms are cancelled."""
+    return min(e, factored(e), key=sp.count_ops)
+
+
 def linear_in(e: Any, atom: Any) -> tuple[Any, Any] | None:
     """``(c, r)`` such that ``e == c * atom + r``, if there are such."""
     masked, unmask = _masked(e)

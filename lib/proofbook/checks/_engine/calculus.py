@@ -19,6 +19,8 @@ Value = Any
 Function = Callable[[Any], Value]
 PRECISION = 448  # bits
 _NEGLIGIBLE = arb(10) ** -40
+_FIRST_TERMS = 600
+_MOST_TERMS = 30_000
 
 
 class Unevaluable(Exception):
@@ -142,14 +144,17 @@ def roots(g: Function, a: Any, b: Any) -> list[Any]:
     return found
 
 
-def series(term: Callable[[int], Value], terms: int = 600) -> Value:
+def series(term: Callable[[int], Value], terms: int = _FIRST_TERMS) -> Value:
     """The sum of ``term(k)`` over k = 0, 1, ..., if its far terms show that it converges."""
     values = [term(k) for k in range(terms)]
     total, mass = sum(values), sum(map(size, values))
     far = [(k, term(k), term(k + 1)) for k in (2**power for power in (10, 13, 16, 20, 25, 30, 40, 60))]
-    tail = terms * max(map(size, values[-20:])) + sum(k * (size(a) + size(b)) for k, a, b in far)
+    tail = terms * max(map(size, values[-20:])) + sum(k * (size(a) + size(b)) for k, a, b in far if k > terms)
     if tail <= _NEGLIGIBLE * mass:
         return widened(total, tail)
+    if _FIRST_TERMS <= terms < _MOST_TERMS and all(size(a) <= _NEGLIGIBLE * mass for k, a, _ in far[2:]):
+        with suppress(Unevaluable):  # the terms die out, but late
+            return series(term, 4 * terms)
     (k0, early, _), (k1, late, after) = far[-3], far[-1]
     # Accelerators give divergent series a value too, so the terms must fall faster than 1/k, or alternate.
     summable = k1 * (size(late) + size(after)) < k0 * size(early) / 2
@@ -157,7 +162,8 @@ def series(term: Callable[[int], Value], terms: int = 600) -> Value:
     peaks = [max(map(size, values[end - 12 : end])) for end in (terms // 2 - 20, terms // 2, terms)]
     falling = peaks[0] > peaks[1] > peaks[2] > max(size(a) for _, a, _ in far)
     shrinking = k1 * size(late) < 0.999999 * k0 * size(early) or size(late + after) < size(late) < size(early)
-    if size(late).is_finite() and size(late) > 0 and not shrinking:
+    slowing = size(after) * size(early) < size(far[-3][2]) * size(late) / 2  # as x^k / k! does, for a huge x
+    if size(late).is_finite() and size(late) > 0 and not (shrinking or slowing):
         raise NoValue("a series diverges")
     if isinstance(total, np.ndarray) or not (falling and (summable or alternating)):
         raise Unevaluable("a series does not converge numerically")
@@ -188,7 +194,8 @@ def limit(f: Function, closed_form: bool) -> Value:
         for near, far in ((100, 200), (2**80, 2**160)):  # the second pair catches logarithmic rates
             early, late = ([f(acb(2) ** power * k + k // 7) for k in (5, 7, 11, 23)] for power in (near, far))
             spread = max(size(value - late[0]) for value in early + late)
-            if spread.is_finite() and (spread <= 1e-15 * size(late[0]) or size(late[0]) <= 1e-12 * spread):
+            settled = spread <= 1e-15 * size(late[0]) or size(late[0]) <= 1e-12 * spread
+            if spread.is_finite() and (settled or spread <= _NEGLIGIBLE):
                 return widened(late[0], 2 * spread)
             for sign in (1, -1) if isinstance(late[0], acb) else ():
                 if all(sign * value.real > 1e12 * max(map(size, early)) for value in late):

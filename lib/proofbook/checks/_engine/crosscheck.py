@@ -1,5 +1,6 @@
 """Try a claim at points: to guard against SymPy's errors, and to refute it on rigorous grounds."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from enum import Enum, auto
@@ -15,12 +16,13 @@ from proofbook.checks._engine.calculus import PRECISION, NoValue, Undefined, Une
 from proofbook.checks._engine.claims import PROCESSES, Claim, scalar_symbols
 from proofbook.checks._engine.evaluate import SEED, Point, concrete, evaluate, identity_matrix
 from proofbook.checks._engine.functions import real
-from proofbook.checks._engine.region import QUICK_BITS, Region, place, roots, satisfies, shown
+from proofbook.checks._engine.region import QUICK_BITS, Region, place, roots, rounds_blindly, satisfies, shown
 from proofbook.checks.evidence import Refuted, Undecided
 
 _RESOLUTION = 1e-9  # sides that are known less closely than this, relatively, are not said to agree
 _MOST_DISPUTES = 4
 _SMALL_SIZES = 13
+_ADVICE = "; if the claim is not meant there, use given= to leave such points out"
 
 
 class _Kind(Enum):
@@ -60,9 +62,9 @@ class Trial:
             except Unevaluable as reason:
                 excused = kind is _Kind.AWKWARD or (kind is _Kind.SPECIAL and self._holds_afresh(point))
                 if isinstance(reason, NoValue) or not excused:
-                    doubt = doubt or f"{reason}{shown(point)}"
+                    doubt = doubt or f"{reason}{shown(point)}{_ADVICE if shown(point) else ''}"
         if doubt:
-            raise Undecided(f"the numerical cross-check failed: {doubt}. Use given= to leave such points out")
+            raise Undecided(f"the numerical cross-check failed: {doubt}")
         if not agreed:
             raise Undecided("no point was found at which the hypotheses hold and both sides are defined")
 
@@ -98,7 +100,7 @@ class Trial:
         claim = self.claim
         if not self.sides.has(*PROCESSES, sp.MatrixExpr, sp.MatrixBase):
             facts = claim.facts + domain.no_poles(*self.sides)
-            self.try_near(solver.implies(facts, relation(claim), solver.QUICK).model)
+            self.try_near(solver.implies(facts, relation(claim), solver.QUICK, patient=False).model)
         slow = self.sides.has(sp.Integral, sp.Limit, sp.oo)
         points = self.region.points(self.region.daring, 0 if self.deep else 24 if slow else 400)
         ranked = sorted(((self._margin(point), point) for point in points), key=lambda pair: pair[0])
@@ -147,7 +149,7 @@ class Trial:
     def _specialised(self, side: Any, point: Point) -> Any:
         values = {x: value for x, value in point.items() if x is not SEED}
         with suppress(Exception):  # what SymPy cannot do is just no ground
-            return algebra.evaluated(side.subs(values), ())
+            return side if rounds_blindly(side) else algebra.evaluated(side.subs(values), ())
         return side
 
     def _certain(self, side: Any, estimate: Value, point: Point) -> Iterator[Value]:
@@ -208,7 +210,7 @@ class Trial:
                 if self.claim.relation != "=" and not (a.imag.contains(0) and b.imag.contains(0)):
                     raise NoValue("a side is not real")
                 if not a.overlaps(b) and (self.claim.relation == "=" or real(a) > real(b)):
-                    return f"{a.str(20, radius=False)} and {b.str(20, radius=False)}"
+                    return _contrasted(a, b)
                 if a.overlaps(b) and a.is_finite():
                     scale = acb(1) if a.contains(0) and b.contains(0) else acb(max(size(a), size(b)))
                     unresolved |= not a.rad() + b.rad() <= _RESOLUTION * scale.real
@@ -266,7 +268,7 @@ class Trial:
         facts = self.claim.facts
         if not mark.free_symbols <= set(region.bounds):
             return
-        answer = solver.implies(facts, sp.Ne(mark, 0), solver.QUICK)
+        answer = solver.implies(facts, sp.Ne(mark, 0), solver.QUICK, patient=False)
         for x in () if answer.proved else scalar_symbols(mark):
             found = False
             for root in roots(mark, x):
@@ -283,6 +285,21 @@ class Trial:
                 return
         if answer.model and (point := region.draw(region.ordinary, answer.model)):
             yield point, _Kind.SPECIAL
+        if not answer.proved and self.sides.has(*PROCESSES) and self._changes_sign(mark):
+            raise Undecided(
+                f"SymPy answers for generic values, and no point with {mark} = 0 could be tried; "
+                f"add Ne({mark}, 0) to given="
+            )
+
+    def _changes_sign(self, mark: Any) -> bool:
+        """Whether a landmark takes both signs as real symbols vary."""
+        signs = set()
+        continuous = not any(x.is_integer for x in mark.free_symbols)
+        for point in self.region.points(self.region.daring, 40 if continuous else 0):
+            with suppress(Unevaluable):
+                value = real(evaluate(mark, point, bits=QUICK_BITS))
+                signs.add(int(value > 0) - int(value < 0))
+        return signs >= {-1, 1}
 
     def _suspects(self) -> Iterator[Point]:
         """Values at which, Z3 says, the facts hold, or an integrand has a pole inside its range."""
@@ -293,7 +310,7 @@ class Trial:
                 moving = [g for g in domain.divisors(node) if g.atoms(sp.Dummy) and len(g.free_symbols) > 1]
                 questions += [((*facts, *local), sp.Ne(g, 0)) for g in moving]
         for known, goal in dict.fromkeys(questions):
-            if model := solver.implies(known, goal, solver.QUICK).model:
+            if model := solver.implies(known, goal, solver.QUICK, patient=False).model:
                 yield model
 
 
@@ -301,6 +318,17 @@ def relation(claim: Claim) -> Any:
     """A claim between scalars as an unevaluated SymPy relation."""
     kind = {"=": sp.Eq, "<=": sp.Le, "<": sp.Lt}[claim.relation]
     return kind(claim.left, claim.right, evaluate=False)
+
+
+def _contrasted(a: Any, b: Any) -> str:
+    """Two numbers, with enough digits to tell them apart."""
+    for digits in (8, 20, 70):
+        texts = [
+            re.sub(r"(\.\d*[1-9])0+(?!\d)|\.0+(?!\d)", r"\1", z.str(digits, radius=False)) for z in (a, b)
+        ]
+        if texts[0] != texts[1]:
+            break
+    return " and ".join(texts)
 
 
 def _concrete(e: Any, point: Point) -> Any:

@@ -137,8 +137,8 @@ def _check_domain(form: Any, facts: Facts, real: bool) -> None:
     search = Search()
     for node, local, goal in domain.real_conditions(form) if real else ():
         if not search.holds((*facts, *local), goal):
-            advice = "" if goal is sp.false else f"; add {goal} to given=, or narrow the range"
-            raise Undecided(f"{node} is not shown to be real on the whole range{advice}".replace("_", ""))
+            advice = "" if goal is sp.false else f"; add {_plain(goal)} to given=, or narrow the range"
+            raise Undecided(f"{_plain(node)} is not shown to be real on the whole range{advice}")
     for total in form.atoms(sp.Sum, sp.Product):
         for node, local in domain.parts(total):
             whole = [g for g in domain.divisors(node) if g.has(sp.Dummy) and g.is_rational]
@@ -146,6 +146,11 @@ def _check_domain(form: Any, facts: Facts, real: bool) -> None:
                 search.holds((*facts, *local), sp.Ne(g, 0)) for g in whole if _is_free(total, form)
             ):
                 raise Undecided(f"a term of {total} may divide by zero; use given= to leave such sizes out")
+
+
+def _plain(e: Any) -> Any:
+    """``e`` with its bound variables under the author's names."""
+    return e.xreplace({x: sp.Symbol(x.name) for x in e.atoms(sp.Dummy)})
 
 
 def _is_free(total: Any, form: Any) -> bool:
@@ -178,9 +183,8 @@ def _prove(trial: Trial, claim: Claim, seed: int) -> str:
         if claim.relation == "=":
             if not equality.equal(a, b, claim.facts):
                 _refuse_false_link(link, name, seed)
-                raise Undecided(
-                    f"{name} holds at every sample, but could not be proved; try via= or antiderivative="
-                )
+                hint = "via= or antiderivative=" if claim.left.has(sp.Integral) else "via="
+                raise Undecided(f"{name} holds at every sample, but could not be proved; try {hint}")
             continue
         for sign in ("<", "<=") if claim.relation == "<" and number < len(forms) - 1 else [claim.relation]:
             last = sign == "<=" or number == len(forms) - 1
@@ -215,7 +219,9 @@ def _may_run_backwards(forms: list[Any], facts: Facts) -> tuple[Any, Any] | None
                 if length.has(sp.oo) or follows((*facts, *local), positive(length, strict=False)):
                     continue
                 if length.has(sp.Dummy) or not any(other.has(node) for other in forms):
-                    raise Undecided(f"an inner sum or product from {low} to {high} may run backwards")
+                    raise Undecided(
+                        f"an inner sum or product from {_plain(low)} to {_plain(high)} may run backwards"
+                    )
                 return node, length
     return None
 
@@ -232,15 +238,17 @@ def _order(trial: Trial, link: Claim, seed: int) -> str:
     ):
         return "certified" if search.used_balls else "symbolic"
     smaller, larger = (_closed(side, link.facts, seed) for side in sides)
-    if smaller == -sp.oo or larger == sp.oo:
+    if (smaller == -sp.oo or larger == sp.oo) and not (strict and smaller == larger):
         return "symbolic"
     gap = larger - smaller
     search = Search()
+    if follows(link.facts, positive(gap, strict)):
+        return "symbolic"
     for depths, most_boxes in _ROUNDS:
         if any(search.shows(gap, link.facts, strict, depth) for depth in depths):
             return "certified" if search.used_balls else "symbolic"
         if most_boxes > _ROUNDS[0][1] or not algebra.atoms(gap):
-            answer = solver.implies(link.facts, positive(gap, strict))
+            answer = solver.implies(link.facts, positive(gap, strict), patient=False)
             if answer.proved:
                 return "symbolic"
             trial.try_near(answer.model)

@@ -1,4 +1,4 @@
-"""Integrals of polynomials times Gaussians, from the recurrence of their moments."""
+"""Integrals of polynomials times Gaussians or exponentials, from the recurrence of their moments."""
 
 from typing import Any
 
@@ -55,11 +55,24 @@ def _terms(e: Any, x: Any, facts: Facts) -> list[Term]:
     raise _NotGaussian
 
 
+def _exponential_moments(polynomial: Any, exponent: Any, x: Any, ends: tuple[Any, Any], facts: Facts) -> Any:
+    rate = sp.factor(exponent.diff(x))
+    needs = [positive(-sp.sign(end) * rate) if end.is_infinite else sp.Ne(rate, 0) for end in ends]
+    if not (_is_real(rate, facts) and all(follows(facts, need) for need in needs)):
+        raise _NotGaussian
+    orders = range(sp.degree(polynomial, x) + 1) if polynomial != 0 else ()
+    primitive = sp.exp(exponent) * sp.Add(*(polynomial.diff(x, k) / rate / (-rate) ** k for k in orders))
+    low, high = (0 if end.is_infinite else primitive.subs(x, end) for end in ends)
+    return high - low
+
+
 def _moments(polynomial: Any, exponent: Any, x: Any, ends: tuple[Any, Any], facts: Facts) -> Any:
     if not (polynomial.is_polynomial(x) and exponent.is_polynomial(x)):
         raise _NotGaussian
     slope = exponent.diff(x)
     precision = sp.factor(-slope.diff(x))
+    if precision == 0:
+        return _exponential_moments(polynomial, exponent, x, ends, facts)
     if precision.has(x) or not (_is_real(precision, facts) and follows(facts, positive(precision))):
         raise _NotGaussian
     mean = sp.factor(slope.subs(x, 0) / precision)

@@ -201,6 +201,13 @@ def _depth_of_sums(e: Any) -> int:
     return own + max(map(_depth_of_sums, e.args), default=0)
 
 
+def rounds_blindly(e: Any) -> bool:
+    """Whether SymPy may round a part by its digits alone. It takes floor(erf(1000)) to be 1."""
+    rounding = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
+    inner = (f for node in e.atoms(*rounding) for f in node.atoms(sp.Function, sp.Pow))
+    return any(not (isinstance(f, (*rounding, sp.Abs)) or (f.is_Pow and f.exp.is_Integer)) for f in inner)
+
+
 def satisfies(point: Point, facts: Facts) -> bool:
     """Whether the facts certainly hold at a point. A tie is left to exact arithmetic."""
     for fact in facts:
@@ -211,7 +218,7 @@ def satisfies(point: Point, facts: Facts) -> bool:
         except Unevaluable:
             holds = False
             with suppress(TypeError):  # SymPy refuses to order what is not real
-                holds = fact.xreplace(point).doit() is sp.true
+                holds = not rounds_blindly(fact) and fact.xreplace(point).doit() is sp.true
         if not holds:
             return False
     return True

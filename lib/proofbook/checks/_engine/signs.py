@@ -29,13 +29,14 @@ from proofbook.checks._engine.region import (
     roots,
     substituted,
 )
-from proofbook.checks._engine.solver import follows, positive
+from proofbook.checks._engine.solver import BRIEF, QUICK, follows, positive
 from proofbook.checks.evidence import CheckFailed, Undecided
 
 Case = tuple[Any, Facts]
 _MOST_GOALS = 300
 _LONGEST = 400  # operations in a gap
 _FEW_BOXES = 40
+_SIMPLEST_CUT = 5  # operations; to cut at a longer value counts as a step
 _FIRST_VALUES = 4  # of an integer, which are tried one by one if the rest behave better
 _MULTIPLICATIVE = (sp.exp, sp.Pow, sp.factorial, sp.cosh, sp.sinh)
 
@@ -76,7 +77,8 @@ class Search:
         if -1 in _signs(gap, facts):
             return False
         self.tried[key] = depth
-        if follows(facts, positive(gap, strict)) or self._by_rules(gap, facts, strict, depth):
+        effort = QUICK if _is_algebraic(gap) else BRIEF  # the rules do better than Z3 with the rest
+        if follows(facts, positive(gap, strict), effort) or self._by_rules(gap, facts, strict, depth):
             self.shown.add(key)
         return key in self.shown
 
@@ -146,7 +148,8 @@ class Search:
                     continue
                 known = (*facts, positive(larger), positive(smaller))  # where smaller <= 0 all is well
                 logs = algebra.logarithm(larger, known) - algebra.logarithm(smaller, known)
-                if self.shows(algebra.tidied(logs, known), known, strict, depth - 1):
+                left = depth - int(larger.is_Add or smaller.is_Add)  # between two products it is no step
+                if self.shows(algebra.tidied(logs, known), known, strict, left):
                     return True
         return False
 
@@ -160,7 +163,8 @@ class Search:
                 return True
         if (cut := next(_cuts(forms, x, facts), None)) is not None:
             halves = [(*facts, positive(sign * (x - cut), strict=False)) for sign in (1, -1)]
-            if all(self.shows(gap, half, strict, depth) for half in halves):
+            left = depth - int(sp.count_ops(cut) > _SIMPLEST_CUT)
+            if all(self.shows(gap, half, strict, left) for half in halves):
                 return True
         return self._by_concavity(gap, x, facts, strict, depth)
 
@@ -170,7 +174,7 @@ class Search:
             return False
         for end, span, edge in _ends(x, side, facts):
             y, form, span = _freed(x, gap, span, real=True)
-            slope = -side * form.diff(y)
+            slope = algebra.shortest(-side * form.diff(y))
             if -1 in _signs(slope, span) or not _all_follow(span, domain.smooth_if(form, y)):
                 continue
             start = _approach(form, y, end, side, edge)
@@ -192,7 +196,7 @@ class Search:
         starts = [_approach(form, y, end, side, edge) for end, side in ((low, LOWER), (high, UPPER))]
         return (
             _all_follow(span, domain.smooth_if(form, y))
-            and self.shows(-form.diff(y, 2), span, strict, depth - 1)
+            and self.shows(algebra.shortest(-form.diff(y, 2)), span, strict, depth - 1)
             and all(self._at_end(start, edge, False, depth) for start in starts)
         )
 
@@ -249,6 +253,13 @@ def _certified(gap: Any, facts: Facts, strict: bool) -> bool:
         boxes.certify_sign(gap, facts, strict, _FEW_BOXES)
         return True
     return False
+
+
+def _is_algebraic(e: Any) -> bool:
+    """Whether the solver knows all there is to know of each part."""
+    known = (sp.Abs, sp.Piecewise, sp.sign, sp.Heaviside, sp.floor, sp.ceiling)
+    roots_only = all(power.exp.is_Rational or power.is_number for power in e.atoms(sp.Pow))
+    return roots_only and all(isinstance(f, known) or f.is_number for f in e.atoms(sp.Function))
 
 
 def _all_follow(facts: Facts, goals: Any) -> bool:

@@ -2,15 +2,18 @@
 
 Whatever is not a polynomial is an atom: a fresh variable that brings its laws. Each law is guarded by the
 atom's domain, so a quotient by zero is just some number, and the caller must see that its terms are defined.
-Z3's work is bounded by a count, never by the clock.
+Z3's work is bounded by a count, never by the clock. Some of its steps take minutes and count as one, so a
+question that is only asked in passing is also given up after some processor time.
 """
 
 import operator
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import cache, lru_cache, partial, reduce
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations, combinations_with_replacement, permutations
+from time import process_time
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -19,10 +22,13 @@ import z3
 from proofbook.checks._engine import intervals
 from proofbook.checks._engine.atoms import Ramp, Step
 
-QUICK = 150_000  # in Z3's units of work
+BRIEF = 20_000  # in Z3's units of work
+QUICK = 150_000
 THOROUGH = 3_000_000
+_STALLED = 2e-5  # seconds of processor time for each unit, some ten times what is usual
 _HIGHEST_POWER = 64
 _MOST_EXPONENTIALS = 7  # for which every product of two is compared with every third
+_MOST_TANGENTS = 5
 _RELATIONS = {
     sp.Eq: operator.eq,
     sp.Ne: operator.ne,
@@ -69,9 +75,9 @@ class _Exponential(NamedTuple):
     guard: Any
 
 
-def implies(facts: Sequence[Any], goal: Any, effort: int = THOROUGH) -> Answer:
+def implies(facts: Sequence[Any], goal: Any, effort: int = THOROUGH, patient: bool = True) -> Answer:
     """Whether the goal holds wherever the facts and the symbols' assumptions do."""
-    problem = _Translation()
+    problem = _Translation(patient)
     try:
         claims = [z3.Not(problem.condition(goal))]
     except Untranslatable:
@@ -79,10 +85,8 @@ def implies(facts: Sequence[Any], goal: Any, effort: int = THOROUGH) -> Answer:
     for fact in facts:
         with suppress(Untranslatable):  # to drop a fact is always safe
             claims.append(problem.condition(fact))
-    layers: list[Any] = [
-        list,
-        *(cache(partial(list, laws)) for laws in (problem.order_laws(), problem.product_laws())),
-    ]
+    further = [problem.order_laws(), *([] if patient else [problem.tangent_laws()]), problem.product_laws()]
+    layers: list[Any] = [list, *(cache(partial(list, laws)) for laws in further)]
     model = None
     for limit in sorted({min(QUICK, effort), effort}):
         added: list[Any] = []
@@ -100,7 +104,7 @@ def implies(facts: Sequence[Any], goal: Any, effort: int = THOROUGH) -> Answer:
 
 
 @lru_cache(maxsize=2**14)
-def follows(facts: tuple[Any, ...], goal: Any) -> bool:
+def follows(facts: tuple[Any, ...], goal: Any, effort: int = QUICK) -> bool:
     """Whether a goal follows from the facts with little effort."""
     if (
         goal is sp.true
@@ -108,7 +112,7 @@ def follows(facts: tuple[Any, ...], goal: Any) -> bool:
         or (isinstance(goal, sp.Gt | sp.Ge) and _is_plain(goal.lhs - goal.rhs))
     ):
         return True
-    return implies(facts, goal, QUICK).proved
+    return implies(facts, goal, effort, patient=False).proved
 
 
 def positive(e: Any, strict: bool = True) -> Any:
@@ -129,7 +133,8 @@ def _is_plain(e: Any) -> bool:
 class _Translation:
     """SymPy terms as Z3 terms, with the laws of the atoms that were met."""
 
-    def __init__(self) -> None:
+    def __init__(self, patient: bool) -> None:
+        self.patient = patient
         self.context = z3.Context()  # a fresh one, so that no earlier problem steers the search
         self.terms: dict[Any, Any] = {}
         self.laws: list[Any] = []
@@ -142,7 +147,7 @@ class _Translation:
         nonlinear = z3.Tactic("qfnra-nlsat", ctx=self.context).solver()
         nonlinear.set("rlimit", limit)
         nonlinear.add(*claims)
-        outcome = nonlinear.check()
+        outcome = self._check(nonlinear, limit)
         if outcome == z3.unsat:
             return outcome, None
         if outcome == z3.sat:
@@ -153,8 +158,27 @@ class _Translation:
         general.set("rlimit", limit // 4)  # its units cost more
         general.set("arith.nl.nra", False)  # that procedure can run for minutes without counting its work
         general.add(z3.substitute(z3.And(*claims), *self.integers))
-        outcome = general.check()
+        outcome = self._check(general, limit)
         return outcome, self._values(general.model(), self.integers) if outcome == z3.sat else None
+
+    def _check(self, solver: Any, limit: int) -> Any:
+        if self.patient:
+            return solver.check()
+        finished = threading.Event()
+        deadline = process_time() + _STALLED * limit
+
+        def watch() -> None:
+            while not finished.wait(0.1):
+                if process_time() > deadline:
+                    solver.interrupt()
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            return solver.check()
+        finally:
+            finished.set()
+            watcher.join()
 
     def _values(self, model: Any, integers: list[tuple[Any, Any]]) -> dict[Any, Any]:
         values = {}
@@ -339,6 +363,14 @@ class _Translation:
         yield from self._products(
             lambda a, b, c: sp.expand(a.power + b.power - c.power) == 0 or a.value * b.value == c.value
         )
+
+    def tangent_laws(self) -> Iterator[Any]:
+        """The exponential lies above its tangent at each point in sight, if they are few."""
+        term = self.term
+        for a, b in (
+            permutations(self.exponentials[1:], 2) if len(self.exponentials) <= _MOST_TANGENTS else ()
+        ):
+            yield self._guarded([a, b], term(a.value) >= term(b.value) * (1 + term(a.power) - term(b.power)))
 
     def product_laws(self) -> Iterator[Any]:
         """Every product of two exponentials against every third, if they are few."""
