@@ -409,6 +409,13 @@ def test_a_definition_is_not_printed_for_what_it_no_longer_means():
     assert (str(shifted(y)), str(shifted(y).subs({y: 2}))) == ("f(y)", "2 + 2")
 
 
+def test_a_statement_defines_exactly_the_names_that_it_prints():
+    square = P.define("w", x**2)
+    assert "**Write**" not in formal(lemma(Eq(square.subs({x: y}), y * y)))
+    outer = P.define("f", square + 1, x)
+    assert "**Write** $w = {x}^{2}$; $f" in formal(lemma(outer(y) >= 1))
+
+
 @pytest.mark.parametrize(
     "finish",
     [

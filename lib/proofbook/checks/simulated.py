@@ -12,8 +12,8 @@ from itertools import product
 from typing import Any, Literal
 
 import numpy as np
+import scipy  # its submodules load on first use, so the checks' worker never pays for them
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from proofbook.checks.evidence import Evidence, Refuted, Undecided, Vacuous, Wrongs, check, counted
 from proofbook.checks.numerical import NUMBER, Floats, finite
@@ -113,11 +113,11 @@ def _mean_and_margin(rows: Floats, tail: float) -> tuple[Floats, Floats]:
     if count < _FEWEST or not np.ptp(rows, axis=0).all():
         raise Undecided("the sample is too small or does not vary, so its error is unknown")
     rows = rows / scale
-    skew = np.abs(stats.skew(rows)) / np.sqrt(count)
+    skew = np.abs(scipy.stats.skew(rows)) / np.sqrt(count)
     if not skew.max() < 0.35:
         raise Undecided("a few draws dominate the mean; draw more, or use importance sampling")
-    quantile = stats.t.isf(tail, count - 1)
-    margin = (quantile + skew * (2 * quantile**2 + 1) / 6) * stats.sem(rows)
+    quantile = scipy.stats.t.isf(tail, count - 1)
+    margin = (quantile + skew * (2 * quantile**2 + 1) / 6) * scipy.stats.sem(rows)
     return rows.mean(axis=0) * scale, margin * scale
 
 
@@ -137,10 +137,10 @@ def _test_probability(rows: Floats, target: Floats, side: Side, level: float, tr
     if not np.isin(rows, (0, 1)).all() or target.min() < 0 or target.max() > 1:
         raise ValueError("draw must return booleans, and expected must lie between 0 and 1")
     count, columns = rows.shape
-    claimed = stats.binom(count, target)
+    claimed = scipy.stats.binom(count, target)
     hits = rows.sum(axis=0)
     if truth is not None:
-        actual = stats.binom(count, truth)
+        actual = scipy.stats.binom(count, truth)
         tail = level / 2 / columns
         if ((actual.ppf(level) <= claimed.isf(tail)) & (actual.isf(level) >= claimed.ppf(tail))).all():
             raise Vacuous(f"{count} samples are too few to be sure of rejecting it")
@@ -149,8 +149,10 @@ def _test_probability(rows: Floats, target: Floats, side: Side, level: float, tr
     _reject(tested, level, {"frequency": hits / count, "expected": target})
     # The chance of more hits than are allowed, as a function of the true probability, is a beta law.
     bound = 1 - target if side == "at least" else target
-    allowed = stats.binom.isf(level / columns, count, bound)
-    caught: Floats = np.where(allowed < count, stats.beta.isf(level, allowed + 1, count - allowed), 1) - bound
+    allowed = scipy.stats.binom.isf(level / columns, count, bound)
+    caught: Floats = (
+        np.where(allowed < count, scipy.stats.beta.isf(level, allowed + 1, count - allowed), 1) - bound
+    )
     return caught
 
 
@@ -227,14 +229,14 @@ def law(
         rows = simulation.sample(draw)
         if hasattr(expected, "cdf"):
             distances = [_distance(column, expected) for column in rows.T]
-            p_values = stats.kstwo.sf(distances, len(rows))
+            p_values = scipy.stats.kstwo.sf(distances, len(rows))
         else:
             if not callable(expected) and (np.ndim(expected) == 0 or len(expected) < _FEWEST):
                 raise ValueError(f"expected must have a cdf, or draw samples, or hold some, not {expected!r}")
             others = simulation.sample(expected, "expected")
             if others.shape[1] != rows.shape[1]:
                 raise ValueError(f"each draw has {rows.shape[1]} values, but expected has {others.shape[1]}")
-            distances, p_values = stats.ks_2samp(rows, others, method="asymp")
+            distances, p_values = scipy.stats.ks_2samp(rows, others, method="asymp")
         _reject(p_values, level, {"distance": float(max(distances))})
         return [counted(len(rows), "sample")]
 
@@ -269,10 +271,10 @@ def independent(
         if len(first) != len(second):
             raise ValueError(f"the two arrays have {len(first)} and {len(second)} rows")
         columns = product(map(quintiles, first.T), map(quintiles, second.T))
-        tables = [stats.contingency.crosstab(a, b).count for a, b in columns]
-        if any(min(t.shape) < 2 or stats.contingency.expected_freq(t).min() < 10 for t in tables):
+        tables = [scipy.stats.contingency.crosstab(a, b).count for a, b in columns]
+        if any(min(t.shape) < 2 or scipy.stats.contingency.expected_freq(t).min() < 10 for t in tables):
             raise Undecided("a column is constant, or the sample is too small for a table of quintiles")
-        p_values = [stats.chi2_contingency(table, correction=False).pvalue for table in tables]
+        p_values = [scipy.stats.chi2_contingency(table, correction=False).pvalue for table in tables]
         _reject(p_values, level, {"table": tables[int(np.argmin(p_values))]})
         return [counted(len(first), "sample")]
 

@@ -78,7 +78,7 @@ def _operand(item: Term, least: int, tex: bool) -> str:
     return written if tightness >= least else _bracketed(written, tex)
 
 
-def _means_its_name(named: Term) -> bool:
+def means_its_name(named: Term) -> bool:
     """Whether an abbreviation is still its definition at its arguments. ``subs`` can change the rest."""
     pairs = zip(named.label.parameters, named.args[1:], strict=True)
     try:
@@ -88,7 +88,7 @@ def _means_its_name(named: Term) -> bool:
 
 
 def _written(item: Term, tex: bool) -> tuple[str, int]:
-    if item.op == "named" and not _means_its_name(item):
+    if item.op == "named" and not means_its_name(item):
         return _written(item.args[0], tex)
     if item.op == "number":
         written = str(sp.latex(sp.Rational(item.label)) if tex else item.label)

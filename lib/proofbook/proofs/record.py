@@ -6,7 +6,7 @@ from math import inf
 from typing import TYPE_CHECKING, Any
 
 from proofbook.checks.evidence import Evidence, Wrong, counted, refutations
-from proofbook.proofs.display import latex, sort_of, span, typeset_name
+from proofbook.proofs.display import latex, means_its_name, sort_of, span, typeset_name
 from proofbook.proofs.reasons import Reason, Result, formulas
 from proofbook.proofs.terms import Domain, Term, is_point, subterms, variables
 
@@ -117,8 +117,17 @@ def _declaration(symbol: Term) -> str:
     return kind + _scope(*symbol.args)
 
 
+def _abbreviations(claims: Sequence[Term], found: dict[str, Any]) -> dict[str, Any]:
+    """Add the labels of those that are printed by name, each after those in its own definition."""
+    for item in subterms(claims):
+        if item.op == "named" and item.label.name not in found and means_its_name(item):
+            _abbreviations([item.label.body], found)
+            found[item.label.name] = item.label
+    return found
+
+
 def _definitions(claims: Sequence[Term]) -> list[str]:
-    labels = {item.label.name: item.label for item in subterms(claims) if item.op == "named"}
+    labels = _abbreviations(claims, {})
     named = (
         Term("named", (label.body, *label.parameters), label.body.sort, label) for label in labels.values()
     )

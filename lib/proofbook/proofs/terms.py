@@ -359,13 +359,15 @@ def require_sort(item: Term, sort: Any, place: Any) -> Term:
 def rebuilt(item: Term, args: Iterable[Term]) -> Term:
     """The same operation on other operands, with their sorts checked."""
     args = tuple(args)
+    if all(new is old for new, old in zip(args, item.args, strict=True)):
+        return item
     if item.op == "symbol":
         for arg, parameter in zip(args, item.label.parameters, strict=True):
             require_sort(arg, parameter.sort, f"the {parameter} of {item.label.name}")
         return Term("symbol", args, item.sort, item.label)
     if item.op == "named":
         return Term("named", args, args[0].sort, item.label)
-    return build(item.op, *args) if args else item
+    return build(item.op, *args)
 
 
 def bind(op: str, variable: Term, body: Any, where: Term = TRUE) -> Term:
@@ -479,7 +481,8 @@ class Substitution:
             require_sort(value, self._sort(item.sort), item)
             return value.subs(dict(zip(slots, map(self, item.args), strict=True))) if slots else value
         if item.op == "variable":
-            return Term("variable", (), self._sort(item.sort), item.label)
+            sort = self._sort(item.sort)
+            return item if sort == item.sort else Term("variable", (), sort, item.label)
         if item.op in BINDERS:
             return self._under_binder(item)
         return rebuilt(item, map(self, item.args))
