@@ -49,6 +49,8 @@ X, e, f, th = (
     sp.MatrixSymbol("f", d, 1),
     sp.MatrixSymbol("theta", d, 1),
 )
+ps, qs = sp.IndexedBase("p", positive=True), sp.IndexedBase("q", positive=True)
+targets = sp.MatrixSymbol("y", n, 1)
 I_d, I_n = sp.Identity(d), sp.Identity(n)
 half, line = R(1, 2), (x, -oo, oo)
 
@@ -67,6 +69,10 @@ def kl(p, q):
 
 def bennett(u):
     return (1 + u) * log(1 + u) - u
+
+
+def total(term):
+    return Sum(term, (i, 1, n))
 
 
 def bracket(x):
@@ -428,4 +434,139 @@ FURTHER = {
     "vector_young": lambda: inequality(
         2 * e.T * f, e.T * e / a + a * f.T * f, wrong=e.T * e / a + R(9, 10) * a * f.T * f
     ),
+    "woodbury": lambda: identity(
+        (A + U * C * V).I,
+        A.I - A.I * U * (C.I + V * A.I * U).I * V * A.I,
+        wrong=A.I - A.I * U * (C + V * A.I * U).I * V * A.I,
+    ),
+    "ridge_bias": lambda: identity(
+        (X.T * X + a * I_d).I * X.T * X - I_d, -a * (X.T * X + a * I_d).I, wrong=a * (X.T * X + a * I_d).I
+    ),
+    "hat_idempotent": lambda: identity(
+        (X * (X.T * X).I * X.T) ** 2, X * (X.T * X).I * X.T, wrong=2 * X * (X.T * X).I * X.T
+    ),
+    "hat_trace": lambda: identity(Trace(X * (X.T * X).I * X.T), d, wrong=n),
+    "residual_gradient": lambda: identity(
+        sp.Derivative((targets - X * th).T * (targets - X * th), th),
+        -2 * X.T * (targets - X * th),
+        wrong=-X.T * (targets - X * th),
+    ),
+    "sylvester": lambda: identity(
+        sp.Determinant(I_d + U * V),
+        sp.Determinant(sp.Identity(k) + V * U),
+        wrong=sp.Determinant(sp.Identity(k) - V * U),
+    ),
+    "vector_cauchy_schwarz": lambda: inequality(
+        (e.T * f)[0, 0] ** 2, (e.T * e)[0, 0] * (f.T * f)[0, 0], wrong=(e.T * e)[0, 0] * (f.T * f)[0, 0] / 2
+    ),
+    "frobenius_product": lambda: inequality(
+        Trace((A * B).T * A * B), Trace(A.T * A) * Trace(B.T * B), wrong=Trace(A.T * A) * Trace(B.T * B) / 2
+    ),
+    "mean_below_root_mean_square": lambda: inequality(
+        total(xs[i]) ** 2, n * total(xs[i] ** 2), wrong=(n - half) * total(xs[i] ** 2)
+    ),
+    "triangle_n": lambda: inequality(Abs(total(xs[i])), total(Abs(xs[i])), wrong=total(Abs(xs[i])) / 2),
+    "gibbs_n": lambda: inequality(
+        total(ps[i] - qs[i]), total(ps[i] * log(ps[i] / qs[i])), wrong=total(ps[i] * log(ps[i] / qs[i])) - 1
+    ),
+    "product_below_exp": lambda: inequality(
+        sp.Product(1 + ps[i], (i, 1, n)), exp(total(ps[i])), wrong=1 + total(ps[i])
+    ),
+    "sample_variance": lambda: identity(
+        total((xs[i] - Sum(xs[j], (j, 1, n)) / n) ** 2),
+        total(xs[i] ** 2) - total(xs[i]) ** 2 / n,
+        wrong=total(xs[i] ** 2) - total(xs[i]) ** 2,
+    ),
+    "inverse_square_tail": lambda: inequality(Sum(1 / k**2, (k, n + 1, oo)), 1 / n, wrong=1 / (n + 1)),
+    "inverse_squares_sharp": lambda: inequality(Sum(1 / k**2, (k, 1, n)), 2 - 1 / n, wrong=R(8, 5)),
+    "arithmetic_geometric": lambda: identity(
+        Sum(k * q**k, (k, 1, oo)), q / (1 - q) ** 2, given=[q < 1], wrong=1 / (1 - q) ** 2
+    ),
+    "doubling_trick": lambda: inequality(
+        Sum(sqrt(2**i), (i, 0, n)), sqrt(2) / (sqrt(2) - 1) * sqrt(2**n), wrong=3 * sqrt(2**n)
+    ),
+    "binomial_theorem": lambda: identity(
+        Sum(binomial(n, i) * a**i * b ** (n - i), (i, 0, n)), (a + b) ** n, wrong=a**n + b**n
+    ),
+    "binomial_mgf": lambda: identity(
+        Sum(binomial(n, i) * exp(lam * i) * p**i * (1 - p) ** (n - i), (i, 0, n)),
+        (1 - p + p * exp(lam)) ** n,
+        given=[p < 1],
+        wrong=(1 + p * exp(lam)) ** n,
+    ),
+    "poisson_mean": lambda: identity(Sum(i * exp(-m) * m**i / factorial(i), (i, 0, oo)), m, wrong=m**2),
+    "choose_below_power": lambda: inequality(
+        binomial(n, k), n**k / factorial(k), over={k: (1, n)}, wrong=n**k / factorial(k + 1)
+    ),
+    "gaussian_fourth": lambda: identity(
+        Integral((x - mu) ** 4 * normal(x, mu, sigma), line), 3 * sigma**4, wrong=sigma**4
+    ),
+    "chi2_gaussians": lambda: identity(
+        Integral(normal(x, mu, sigma) ** 2 / normal(x, nu, sigma), line),
+        exp((mu - nu) ** 2 / sigma**2),
+        wrong=exp((mu - nu) ** 2 / (2 * sigma**2)),
+    ),
+    "expected_relu": lambda: identity(
+        Integral(Max(x, 0) * normal(x, 0, sigma), line), sigma / sqrt(2 * pi), wrong=sigma / sqrt(pi)
+    ),
+    "folded_mean": lambda: identity(
+        Integral(Abs(x - mu) * normal(x, mu, sigma), line), sigma * sqrt(2 / pi), wrong=sigma
+    ),
+    "subgaussian_moments": lambda: identity(
+        Integral(k * t ** (k - 1) * exp(-(t**2) / (2 * sigma**2)), (t, 0, oo)),
+        (2 * sigma**2) ** (k / 2) * sp.gamma(k / 2 + 1),
+        wrong=sigma**k * sp.gamma(k / 2 + 1),
+    ),
+    "beta_integral": lambda: identity(
+        Integral(p ** (a - 1) * (1 - p) ** (b - 1), (p, 0, 1)),
+        sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b),
+        wrong=sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b + 1),
+    ),
+    "laplace_mgf": lambda: identity(
+        Integral(exp(lam * x - Abs(x)) / 2, line), 1 / (1 - lam**2), given=[Abs(lam) < 1], wrong=1 / (1 - lam)
+    ),
+    "dudley": lambda: identity(Integral(sqrt(log(1 / eps)), (eps, 0, 1)), sqrt(pi) / 2, wrong=1),
+    "bernoulli_bernstein": lambda: inequality(
+        log(1 - p + p * exp(lam)) - p * lam, p * (exp(lam) - 1 - lam), over={p: (0, 1)}, wrong=p * lam**2 / 2
+    ),
+    "kl_gaussian_scale": lambda: inequality(s - 1 - log(s), (s - 1) ** 2 / s, wrong=(s - 1) ** 2 / (2 * s)),
+    "le_cam": lambda: inequality(
+        (p - q) ** 2,
+        1 - (sqrt(p * q) + sqrt((1 - p) * (1 - q))) ** 2,
+        over={p: (0, 1), q: (0, 1)},
+        wrong=(1 - (sqrt(p * q) + sqrt((1 - p) * (1 - q))) ** 2) / 2,
+    ),
+    "bretagnolle_huber_pair": lambda: inequality(
+        exp(-kl(p, q)) / 2, 1 - Abs(p - q), over={p: (0, 1), q: (0, 1)}, wrong=(1 - Abs(p - q)) / 3
+    ),
+    "hedge": lambda: inequality(exp(-eta * p), 1 - (1 - exp(-eta)) * p, over={p: (0, 1)}, wrong=1 - eta * p),
+    "adaboost": lambda: inequality(
+        sqrt(1 - 4 * u**2) ** T, exp(-2 * u**2 * T), over={u: (0, half)}, wrong=exp(-3 * u**2 * T)
+    ),
+    "massart": lambda: inequality(
+        sigma * sqrt(2 * log(n)), log(n) / t + t * sigma**2 / 2, wrong=log(n) / t + t * sigma**2 / 3
+    ),
+    "bernstein_inverted": lambda: inequality(
+        u,
+        (sqrt(2 * v * u) + 2 * b * u / 3) ** 2 / (2 * (v + b * (sqrt(2 * v * u) + 2 * b * u / 3) / 3)),
+        wrong=u / 2,
+    ),
+    "log_self_bound": lambda: inequality(
+        a * log(s), s, over={a: (1, oo), s: (2 * a * log(a), oo)}, wrong=s / 2
+    ),
+    "contraction_rate": lambda: inequality(
+        ((s - 1) / (s + 1)) ** T, exp(-2 * T / s), over={s: (1, oo)}, wrong=exp(-3 * T / s)
+    ),
+    "logistic_lipschitz": lambda: inequality(
+        Abs(log(1 + exp(x)) - log(1 + exp(y))), Abs(x - y), wrong=Abs(x - y) / 2
+    ),
+    "cosine_quadratic": lambda: inequality(1 - x**2 / 2, sp.cos(x), wrong=sp.cos(x) - x**4 / 20),
+    "sine_lipschitz": lambda: inequality(Abs(sp.sin(x) - sp.sin(y)), Abs(x - y), wrong=Abs(x - y) / 2),
+    "clipping_contracts": lambda: inequality(
+        Abs(Min(1, Max(-1, x)) - Min(1, Max(-1, y))), Abs(x - y), wrong=Abs(x - y) / 2
+    ),
+    "two_term_rate": lambda: inequality(
+        a ** R(1, 3) * b ** R(2, 3), a * s**2 + b / s, wrong=(a * s**2 + b / s) / 2
+    ),
+    "fourth_power": lambda: inequality((x + y) ** 4, 8 * (x**4 + y**4), wrong=7 * (x**4 + y**4)),
 }

@@ -1,5 +1,7 @@
 """Claims that are generated with their truth known, and the evaluator against SymPy's."""
 
+from itertools import product
+
 import pytest
 import sympy as sp
 from flint import acb, arb, ctx
@@ -8,10 +10,12 @@ from hypothesis import strategies as st
 from sympy import Eq, Integral, Limit, Ne, Rational, Sum, exp, log, oo
 
 from proofbook.checks import Refuted, Undecided
+from proofbook.checks._engine import series
 from proofbook.checks._engine.calculus import Undefined
 from proofbook.checks._engine.decide import establish
 from proofbook.checks._engine.evaluate import evaluate
 from proofbook.checks._engine.functions import FUNCTIONS
+from proofbook.checks._engine.signs import Search
 
 x, y, t = sp.symbols("x y t", real=True)
 a = sp.Symbol("a", positive=True)
@@ -136,3 +140,23 @@ def test_each_function_means_what_sympy_means(function, count, numbers):
     with ctx.workprec(128):
         error = abs(value - acb(*(arb(str(part)) for part in expected.as_real_imag())))
     assert error < 1e-20 * (1 + abs(value))
+
+
+@many
+@given(st.integers(0, 3), st.sampled_from([-2, -1, Rational(1, 3), 2]), st.sampled_from([-3, 1, 2]))
+def test_the_binomial_rule_agrees_with_adding_up(power, first, second):
+    total = Sum(k**power * sp.binomial(n, k) * sp.S(first) ** k * sp.S(second) ** (n - k), (k, 0, n))
+    closed = series.summed(total, ())
+    assert not closed.has(Sum) or (first + second == 0 and power > 0)
+    for size in range(5):
+        assert closed.subs(n, size).doit() == sum(
+            total.function.subs({n: size, k: i}) for i in range(size + 1)
+        )
+
+
+@pytest.mark.parametrize("term", [1 / k, -1 / k, sp.sqrt(k), -log(k), exp(-k), -(k**3)], ids=str)
+def test_a_sum_is_at_least_each_integral_that_replaces_it(term):
+    bounds = list(series.integral_bounds(Sum(term, (k, 2, n + 2)), (), Search()))
+    assert bounds
+    for bound, size in product(bounds, range(4)):
+        assert bound.subs(n, size) <= sum(term.subs(k, i) for i in range(2, size + 3))

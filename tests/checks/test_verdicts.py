@@ -238,6 +238,14 @@ CASES = {
     "across_a_pole": (False, lambda: at_most(1 / (10**6 - a), 1, over={a: (0, 2 * 10**6)})),
     "matrices_commute_at_one": (False, lambda: equal(Trace(A * B * A * B), Trace(A * A * B * B))),
     "matrix_size_above_samples": (False, lambda: at_most(Trace(A) ** 2, 50 * Trace(A.T * A), seconds=5)),
+    "integral_test_off_by_one": (False, lambda: at_most(Sum(1 / k**2, (k, n, oo)), 1 / n)),
+    "binomial_mean_at_zero": (False, lambda: equal(Sum(k * binomial(n, k) * (-1) ** k, (k, 0, n)), 0)),
+    "kink_outside_the_range": (
+        False,
+        lambda: equal(
+            Integral(Abs(x - a) * exp(-x), (x, 0, 700)), a - 1 + 2 * exp(-a) + (a - 701) * exp(-700)
+        ),
+    ),
     "even_symbol": (False, lambda: equal(Mod(even, 4), 0)),
     "true_empty_sum": (True, lambda: equal(Sum(k, (k, 1, N)), N * (N + 1) / 2)),
     "true_euler_numbers": (

@@ -193,7 +193,7 @@ def _cases(node: Any, box: Ranges) -> Iterator[Any]:
 
 def _witness(gap: Any, box: Ranges) -> dict[Any, Any] | None:
     for point in ({x: ends[side] for x, ends in box.items()} for side in (0, 1)):
-        point = {x: value if value.is_finite else _cut(*box[x], 0) for x, value in point.items()}
+        point = {x: value if value.is_finite else _cut(box[x][0], box[x][1], 0) for x, value in point.items()}
         spot = {x: (value, value) for x, value in point.items()}
         piece = _unfolded(gap, spot) if gap.has(sp.Piecewise) else gap
         with suppress(NoEnclosure):

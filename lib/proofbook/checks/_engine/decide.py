@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy as sp
 
-from proofbook.checks._engine import algebra, boxes, domain, equality, matrices, solver, sums, worker
+from proofbook.checks._engine import algebra, boxes, domain, equality, matrices, series, solver, sums, worker
 from proofbook.checks._engine.claims import (
     BINDERS,
     ORDERS,
@@ -174,6 +174,7 @@ def _prove(trial: Trial, claim: Claim, seed: int) -> str:
         worker.announce("verifying the antiderivative")
         forms[0] = equality.by_antiderivative(claim.left, claim.antiderivative, facts)
     facts += () if claim.relation == "<" else domain.no_poles(*claim.via)
+    forms = [series.summed(form, facts) for form in forms]
     strict_links = 0
     methods = {"symbolic"}
     for number, (a, b) in enumerate(pairwise(forms), 1):
@@ -233,6 +234,7 @@ def _order(trial: Trial, link: Claim, seed: int) -> str:
     sides = sp.Tuple(link.left, link.right)
     if (
         (sides.has(sp.MatrixSymbol) and matrices.holds(relation(link), link.facts, search.holds))
+        or (sides.has(sp.Sum) and not sides.has(sp.MatrixExpr) and _by_integral(link, search))
         or (sides.has(sp.Sum, sp.Product) and sums.holds(relation(link), link.facts, search.holds))
         or (sides.has(sp.Integral, sp.Sum) and not strict and _pointwise(link, search))
     ):
@@ -259,6 +261,11 @@ def _order(trial: Trial, link: Claim, seed: int) -> str:
             obstacle = reason
             trial.try_near(getattr(reason, "values", None))
     raise Undecided(f"no rule shows that {gap} is {'positive' if strict else 'nonnegative'}, and {obstacle}")
+
+
+def _by_integral(link: Claim, search: Search) -> bool:
+    bounds = series.integral_bounds(link.right - link.left, link.facts, search)
+    return any(search.holds(link.facts, positive(gap, link.relation == "<"), depth=2) for gap in bounds)
 
 
 def _pointwise(link: Claim, search: Search) -> bool:

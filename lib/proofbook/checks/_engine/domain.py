@@ -194,7 +194,7 @@ def landmarks(e: Any) -> list[Any]:
 def _coefficients(node: Any) -> list[Any]:
     """What multiplies the bound variables, and the differences between their rates of growth."""
     variables = bound_variables(node)
-    found = []
+    found: list[Any] = []
     rates = {sp.S.One}
     scalars = [part for part in sp.preorder_traversal(node.args[0]) if part.is_commutative and part.args]
     for part in scalars:

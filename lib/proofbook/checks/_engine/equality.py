@@ -25,7 +25,7 @@ def equal(a: Any, b: Any, facts: Facts) -> bool:
     if _directly(a, b, facts):
         return True
     pieces = list(_pieces(sp.Tuple(a, b), facts, layout(scalar_symbols(a, b, *facts), facts)))
-    return pieces != [(a, b)] and all(_directly(*piece, ()) for piece in pieces)
+    return pieces != [(a, b)] and all(_directly(left, right, ()) for left, right in pieces)
 
 
 def _directly(a: Any, b: Any, facts: Facts) -> bool:

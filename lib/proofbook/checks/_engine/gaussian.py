@@ -21,12 +21,33 @@ def integral(node: Any, facts: Facts) -> Any:
     if len(node.limits[0]) != 3 or not node.function.is_commutative:
         return node
     body, x, _ = domain.opened(sp.Integral(node.function, node.limits[0]))
-    body = body.rewrite([sp.cosh, sp.sinh, sp.cos, sp.sin], sp.exp)
     try:
-        value = sp.Add(*(_moments(*term, x, node.limits[0][1:], facts) for term in _terms(body, x, facts)))
+        value = _by_pieces(
+            body.rewrite([sp.cosh, sp.sinh, sp.cos, sp.sin], sp.exp), x, node.limits[0][1:], facts
+        )
     except _NotGaussian:
         return node
     return integral(sp.Integral(value, *node.limits[1:]), facts) if len(node.limits) > 1 else value
+
+
+def _by_pieces(body: Any, x: Any, ends: tuple[Any, Any], facts: Facts) -> Any:
+    """Cut the range at each kink that is known to lie in it."""
+    kinks = [node for node in sp.ordered(body.atoms(*domain.KINKS)) if node.has(x)]
+    if not kinks:
+        return sp.Add(*(_moments(*term, x, ends, facts) for term in _terms(body, x, facts)))
+    kink = kinks[0]
+    larger, smaller, *others = (kink.args[0], -kink.args[0]) if isinstance(kink, sp.Abs) else kink.args
+    gap = larger - smaller
+    slope = gap.diff(x) if gap.is_polynomial(x) else x
+    if others or slope.has(x) or not (slope.is_positive or slope.is_negative) or not _is_real(gap, facts):
+        raise _NotGaussian
+    cut = -gap.subs(x, 0) / slope
+    low, high = ends
+    if not follows(facts, sp.Le(low, cut) & sp.Le(cut, high)):
+        raise _NotGaussian
+    before, after = (smaller, larger) if slope.is_positive != isinstance(kink, sp.Min) else (larger, smaller)
+    pieces = ((before, (low, cut)), (after, (cut, high)))
+    return sp.Add(*(_by_pieces(body.xreplace({kink: piece}), x, span, facts) for piece, span in pieces))
 
 
 def _is_real(e: Any, facts: Facts) -> bool:

@@ -46,7 +46,11 @@ _SIGNS = {
     "nonzero": operator.ne,
 }
 _LAWS: dict[Any, Any] = {  # of y = f(x)
-    sp.sin: lambda x, y: [y >= -1, y <= 1, z3.If(x >= 0, z3.And(-x <= y, y <= x), z3.And(x <= y, y <= -x))],
+    sp.sin: lambda x, y: [
+        y >= -1,
+        y <= 1,
+        z3.If(x == 0, y == 0, z3.Or(z3.And(-x < y, y < x), z3.And(x < y, y < -x))),
+    ],
     sp.cos: lambda x, y: [y >= -1, y <= 1],
     sp.atan: lambda x, y: [(y > 0) == (x > 0), (y < 0) == (x < 0)],
     sp.erf: lambda x, y: [y > -1, y < 1, (y > 0) == (x > 0), (y < 0) == (x < 0)],

@@ -57,7 +57,7 @@ def call(seconds: float, function: Callable[..., Result], *arguments: Any) -> Re
             raise Undecided(str(error))
     if error:
         raise error
-    return result  # type: ignore[no-any-return]
+    return result
 
 
 def announce(stage: str) -> None:
