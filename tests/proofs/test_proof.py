@@ -77,6 +77,11 @@ def test_the_formal_statement_shows_ranges_classes_and_definitions(records):
     ).qed(prose("squares"))
     for part in (r"an integer $m \ge 1$", "$L^{2}$", r"for all $1 \le i \le m$", r"$S = \sum_{i=1}^{m}"):
         assert part in records[0].formal
+    assert records[0].formal.count("for all") == 1
+
+
+def test_a_primed_greek_name_is_typeset():
+    assert real("pi'")._repr_latex_() == r"$\pi'$"
 
 
 def test_a_recalled_statement_is_the_same_only_if_nothing_differs():

@@ -66,6 +66,8 @@ def text(item: Term) -> str:
 @cache
 def typeset_name(name: str) -> str:
     """A name is TeX if it holds any, and otherwise is read as SymPy reads one."""
+    if name.endswith("'"):
+        return typeset_name(name[:-1]) + "'"
     return name if any(sign in name for sign in "\\{^' ") else str(sp.latex(sp.Symbol(name)))
 
 

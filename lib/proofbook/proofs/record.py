@@ -1,6 +1,6 @@
 """What a finished script publishes: the statement that the machine read, and the steps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from math import inf
 from typing import TYPE_CHECKING, Any
@@ -85,17 +85,22 @@ def _near_miss(wrong: Wrong) -> str:
     )
 
 
-def _scope(*items: Term) -> str:
-    spans = [f"${span(v, v.label.low, v.label.high)}$" for v in variables(*items) if not is_point(v)]
-    return f" for all {_listed(spans)}" if spans else ""
+def _ranges(found: Iterable[Term]) -> str:
+    return _listed([f"${span(v, v.label.low, v.label.high)}$" for v in found])
 
 
-def _sentence(claim: Term) -> str:
+def _scope(items: Sequence[Term], ranged: Sequence[Term]) -> str:
+    """The quantifier of the free variables, but for those whose range stands once for the whole statement."""
+    free = [v for v in variables(*items) if not is_point(v) and v not in ranged]
+    return f" for all {_ranges(free)}" if free else ""
+
+
+def _sentence(claim: Term, ranged: Sequence[Term] = ()) -> str:
     everywhere = " at every sample point" if any(map(is_point, claim.free)) else ""
-    return f"${latex(claim)}${everywhere}{_scope(claim)}"
+    return f"${latex(claim)}${everywhere}{_scope([claim], ranged)}"
 
 
-def _declaration(symbol: Term) -> str:
+def _declaration(symbol: Term, ranged: Sequence[Term]) -> str:
     label = symbol.label
     name = latex(symbol)
     if label.law:
@@ -114,7 +119,7 @@ def _declaration(symbol: Term) -> str:
         )
     elif spaces:
         kind += f" under {spaces}" if label.law else f" measurable under {spaces}"
-    return kind + _scope(*symbol.args)
+    return kind + _scope(symbol.args, ranged)
 
 
 def _abbreviations(claims: Sequence[Term], found: dict[str, Any]) -> dict[str, Any]:
@@ -140,11 +145,16 @@ def formal(result: Result) -> str:
     claims = [*result.given, *result.show]
     domains = dict.fromkeys(item.sort for item in subterms(claims) if isinstance(item.sort, Domain))
     spaces = [_SPACES[domain.kind].format(typeset_name(domain.name)) for domain in domains]
+    free = [v for v in variables(*claims, *result.symbols) if not is_point(v)]
+    names = [latex(v) for v in free]
+    # A letter that has two ranges keeps a quantifier in each formula.
+    ranged = [v for v in free if names.count(latex(v)) == 1]
     clauses = {
-        "Take": [*spaces, *map(_declaration, result.symbols)],
+        "Take": [*spaces, *(_declaration(symbol, ranged) for symbol in result.symbols)],
+        "Read": [f"each formula for all {_ranges(ranged)}, where these occur in it"] if ranged else [],
         "Write": _definitions(claims),
-        "Suppose": list(map(_sentence, result.given)),
-        "Then": list(map(_sentence, result.show)),
+        "Suppose": [_sentence(claim, ranged) for claim in result.given],
+        "Then": [_sentence(claim, ranged) for claim in result.show],
     }
     return "\n".join(f"- **{word}** {'; '.join(parts)}." for word, parts in clauses.items() if parts)
 

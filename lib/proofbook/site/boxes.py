@@ -20,6 +20,9 @@ from proofbook.site.markup import (
     span,
     standing,
 )
+
+#: Characters. A longer formal statement starts folded, so that it does not part a box from its proof.
+_LONGEST_OPEN = 1200
 from proofbook.site.pages import headed
 
 UNCONFIRMED = "*The paper's authors have not confirmed this.*"
@@ -47,7 +50,8 @@ def _formal(claim: Claim) -> str:
             body.append(records.formal_statement(script))
     if not body:
         return ""
-    return box("formal", fold("The statement that the machine read", "\n\n".join(body), opened=True))
+    text = "\n\n".join(body)
+    return box("formal", fold("The statement that the machine read", text, opened=len(text) <= _LONGEST_OPEN))
 
 
 def sources(claim: Claim, ledger: Ledger) -> list[Claim]:

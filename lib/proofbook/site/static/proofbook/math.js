@@ -93,6 +93,8 @@
     if (innerWidth !== width) fit(shown(document));
     width = innerWidth;
   });
+  // A formula that was measured before its font came may have seemed too wide.
+  document.fonts.addEventListener("loadingdone", () => fit([...document.querySelectorAll(".proofbook-wide")]));
   document.addEventListener("toggle", (event) => fit(shown(event.target)), true);
 
   typeset(waiting(document).filter((formula) => DEFINES.test(formula.textContent)));
