@@ -20,12 +20,11 @@ from proofbook.site.markup import (
     span,
     standing,
 )
-
-#: Characters. A longer formal statement starts folded, so that it does not part a box from its proof.
-_LONGEST_OPEN = 1200
 from proofbook.site.pages import headed
 
 UNCONFIRMED = "*The paper's authors have not confirmed this.*"
+#: Characters. A longer formal statement starts folded, so that it does not part a box from its proof.
+_LONGEST_OPEN = 1200
 FAULTS = ("corrected", "proof repaired")
 
 
