@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 import yaml
 
-from book.snapshot import ROOT, chapters, differences, snapshot
+from book.snapshot import ROOT, book_ledger, chapters, differences, snapshot
 from proofbook.site.ledger import build_ledger, listed_results
 from proofbook.site.pages import evidence, marks, read_page
 
@@ -76,6 +76,18 @@ def test_every_numbered_result_has_a_box_a_proof_and_a_check():
     assert [claim.id for claim in theirs if not (claim.texts["proof"] and claim.number in claim.title)] == []
     assert [claim.id for claim in theirs if claim.main_text and not claim.depends_on] == []
     assert [claim.id for claim in ledger.values() if claim.status == "unchecked"] == []
+
+
+def test_the_readme_counts_the_verdicts_as_the_ledger_does():
+    theirs = [claim for claim in book_ledger(chapters()).values() if claim.in_paper]
+    printed = Counter(claim.as_printed for claim in theirs)
+    proved = sum(claim.status == "proved" for claim in theirs)
+    derived = sum(claim.derived for claim in theirs)
+    readme = " ".join((ROOT / "README.md").read_text(encoding="utf-8").split())
+    assert f"{printed['corrected']} are false as printed, and {printed['proof repaired']} more" in readme
+    assert f'{proved} results are "proved"' in readme
+    assert f'Another {derived - proved} are "derived"' in readme
+    assert f'The other {len(theirs) - derived} are "supported"' in readme
 
 
 def test_boxes_and_verdicts_are_as_last_accepted():
