@@ -64,11 +64,15 @@ def conditions(given: Any) -> Facts:
     for condition in several(given):
         if isinstance(condition, bool):
             raise TypeError(f"given holds Python's {condition}; write Eq(a, b) and Ne(a, b), not == and !=")
-        if not isinstance(condition, Boolean) or isinstance(condition, sp.Symbol):
+        if not isinstance(condition, Boolean) or condition.is_Symbol or condition.has(sp.AppliedPredicate):
             raise TypeError(f"given takes SymPy conditions, such as [x <= 1, Ne(x, 0)], not {condition!r}")
-    return tuple(
-        part for condition in several(given) for part in sp.And.make_args(_without_floats(condition))
-    )
+        if any(getattr(side, "shape", (1, 1)) != (1, 1) for r in condition.atoms(sp.Rel) for side in r.args):
+            raise ValueError(
+                f"given takes conditions on scalars, not {condition}; build the property into the matrix, "
+                "as in B + B.T for a symmetric one"
+            )
+    plain = (_without_floats(c).replace(sp.Contains, lambda x, s: s.as_relational(x)) for c in several(given))
+    return tuple(part for condition in plain for part in sp.And.make_args(condition))
 
 
 def ranges(over: Ranges | None) -> list[tuple[Any, Any, Any, Any, Any]]:
@@ -77,13 +81,15 @@ def ranges(over: Ranges | None) -> list[tuple[Any, Any, Any, Any, Any]]:
         raise TypeError(f"over maps each symbol to its range, as in over={{x: (0, 1)}}, not {over!r}")
     found = []
     for position, (x, span) in enumerate((over or {}).items()):
-        ends = span.args[:2] if isinstance(span, sp.Interval) else span
+        ends = (span.start, span.end) if isinstance(span, sp.Interval) else span
+        if not isinstance(x, sp.Symbol):
+            raise TypeError(f"each key of over must be a SymPy Symbol, not {x!r}")
         if span is sp.S.EmptySet:
             raise ValueError(f"the range of {x} is empty")
         if not isinstance(ends, list | tuple | sp.Tuple) or len(ends) != 2:
             raise TypeError(f"the range of {x} must be a pair of ends or an Interval, not {span!r}")
         low, high = map(expression, ends)
-        if not isinstance(x, sp.Symbol) or sp.Tuple(low, high).has(*list(over or {})[position:]):
+        if sp.Tuple(low, high).has(*list(over or {})[position:]):
             raise ValueError(f"over maps symbols to ranges whose ends hold only earlier symbols; see {x}")
         if any(end.is_Matrix or end.is_extended_real is False for end in (low, high)):
             raise ValueError(f"the ends of the range of {x} must be real, not {low} and {high}")

@@ -62,7 +62,8 @@ class Trial:
             except Unevaluable as reason:
                 excused = kind is _Kind.AWKWARD or (kind is _Kind.SPECIAL and self._holds_afresh(point))
                 if isinstance(reason, NoValue) or not excused:
-                    doubt = doubt or f"{reason}{shown(point)}{_ADVICE if shown(point) else ''}"
+                    advice = _ADVICE if shown(point) and isinstance(reason, NoValue) else ""
+                    doubt = doubt or f"{reason}{shown(point)}{advice}"
         if doubt:
             raise Undecided(f"the numerical cross-check failed: {doubt}")
         if not agreed:

@@ -60,6 +60,8 @@ def decide(claim: Claim, seed: int, seconds: float, proved: Claim | None = None)
 def _decide(claim: Claim, seed: int, proved: Claim | None) -> str:
     """Runs in the worker."""
     claim = spelled_out(claim)
+    if sp.false in claim.facts:
+        raise Vacuous("a hypothesis contradicts its symbols' assumptions, so SymPy has turned it into False")
     if claim.facts and follows(claim.facts, sp.false):
         raise Vacuous(f"these cannot all hold, given the symbols' assumptions: {_listed(claim.facts)}")
     for form in (claim.left, *claim.via, claim.right):

@@ -209,7 +209,7 @@ def compiled(e: Any) -> Compiled:
     if isinstance(e, sp.Integral | sp.Sum | sp.Product):
         inner = e.func(e.function, *e.limits[:-1]) if len(e.limits) > 1 else e.function
         if len(e.limits[-1]) != 3:
-            raise Unevaluable("an indefinite integral has no value; give its limits")
+            raise Unevaluable("an integral without limits has no value")
         return (_integral if isinstance(e, sp.Integral) else _sum_or_product)(e, inner, *e.limits[-1])
     if type(e) in _BINDERS:
         return lambda point: _BINDERS[type(e)](e, point)
