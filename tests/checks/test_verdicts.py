@@ -260,6 +260,8 @@ CASES = {
     ),
     "true_tiny_but_positive": (True, lambda: at_most(0, 1 - sp.tanh(a), strict=True)),
     "true_floor_of_a_tail": (True, lambda: equal(floor(erf(a)), 0)),
+    "lim_abstract_zero": (False, lambda: equal(Limit(1 / (1 + t * f(x) ** 2), t, oo), 0)),
+    "true_abstract_coefficient": (True, lambda: equal(Integral(f(x) * exp(-t), (t, 0, oo)), f(x))),
     "true_gradient": (True, lambda: equal(Derivative(Trace(A.T * B), A), B)),
     "true_abstract_sum": (True, lambda: at_most(Sum(u[k], (k, 1, n)), Sum(Abs(u[k]), (k, 1, n)))),
     "w_true_slow_limit": (

@@ -286,7 +286,9 @@ class Trial:
                 return
         if answer.model and (point := region.draw(region.ordinary, answer.model)):
             yield point, _Kind.SPECIAL
-        if not answer.proved and self.sides.has(*PROCESSES) and self._changes_sign(mark):
+        # An abstract function is mostly a mere coefficient, and is suspected only under a limit.
+        may_jump = self.sides.has(sp.Limit, *(() if mark.has(AppliedUndef) else (sp.Derivative, sp.oo)))
+        if not answer.proved and may_jump and self._changes_sign(mark):
             raise Undecided(
                 f"SymPy answers for generic values, and no point with {mark} = 0 could be tried; "
                 f"add Ne({mark}, 0) to given="
