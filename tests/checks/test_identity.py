@@ -200,6 +200,13 @@ def test_the_wrong_version_may_replace_the_left_side():
     assert "x - 1" in record.wrong
 
 
+def test_an_easy_identity_under_hypotheses_needs_only_cheap_algebra(monkeypatch):
+    monkeypatch.setattr(equality, "_directly", lambda *_: False)
+    left, right = (x * y ** (1 / eps)) ** eps, x**eps * y
+    assert equality.equal(left, right, (x > 0, y > 0, eps >= 1))
+    assert not equality.equal(left, right, (x > 0, eps >= 1))
+
+
 def test_help_is_verified():
     moment = Integral(x * density(x), (x, a, oo))
     identity("c", moment, density(a), wrong=a * density(a), antiderivative=-density(x))

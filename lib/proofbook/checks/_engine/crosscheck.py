@@ -325,6 +325,8 @@ def relation(claim: Claim) -> Any:
 
 def _contrasted(a: Any, b: Any) -> str:
     """Two numbers, with enough digits to tell them apart."""
+    if not (a.is_finite() and b.is_finite()):
+        return " and ".join(z.str(8, radius=False) if z.is_finite() else "infinite" for z in (a, b))
     for digits in (8, 20, 70):
         texts = [
             re.sub(r"(\.\d*[1-9])0+(?!\d)|\.0+(?!\d)", r"\1", z.str(digits, radius=False)) for z in (a, b)

@@ -7,10 +7,10 @@ from typing import Any
 import sympy as sp
 
 from proofbook.checks._engine import algebra, domain, matrices, sums
-from proofbook.checks._engine.claims import BINDERS, Facts, scalar_symbols
+from proofbook.checks._engine.claims import BINDERS, PROCESSES, Facts, scalar_symbols
 from proofbook.checks._engine.region import LOWER, UPPER, layout
 from proofbook.checks._engine.signs import Search
-from proofbook.checks._engine.solver import follows
+from proofbook.checks._engine.solver import BRIEF, follows, positive
 from proofbook.checks.evidence import Undecided
 
 _MOST_VALUES = 32  # of an integer that are tried one by one
@@ -22,10 +22,21 @@ def equal(a: Any, b: Any, facts: Facts) -> bool:
         return True
     if isinstance(a, sp.MatrixBase) and isinstance(b, sp.MatrixBase) and a.shape == b.shape:
         return all(equal(left, right, facts) for left, right in zip(a, b, strict=True))
-    if _directly(a, b, facts):
+    if _plainly(a, b, facts) or _directly(a, b, facts):
         return True
     pieces = list(_pieces(sp.Tuple(a, b), facts, layout(scalar_symbols(a, b, *facts), facts)))
     return pieces != [(a, b)] and all(_directly(left, right, ()) for left, right in pieces)
+
+
+def _plainly(a: Any, b: Any, facts: Facts) -> bool:
+    """Cheap algebra, once SymPy is told which symbols the facts make positive."""
+    both = sp.Tuple(a, b)
+    if both.has(*PROCESSES, sp.MatrixExpr, sp.MatrixBase) or not _are_scalars(both):
+        return False
+    unsigned = [x for x in scalar_symbols(both) if not x.is_positive and sp.Tuple(*facts).has(x)]
+    signed = [x for x in unsigned if follows(facts, positive(x), BRIEF)]
+    gap = (a - b).xreplace({x: sp.Dummy(positive=True, integer=x.is_integer) for x in signed})
+    return algebra.vanishes(gap, quickly=True) or algebra.factored(gap) == 0
 
 
 def _directly(a: Any, b: Any, facts: Facts) -> bool:
