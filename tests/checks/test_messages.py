@@ -1,10 +1,11 @@
 """Hypotheses, and what a check says when it fails or is misused."""
 
+import numpy as np
 import pytest
 import sympy as sp
 from sympy import Eq, Interval, Ne, Rational, Sum, exp, sin, sqrt
 
-from proofbook.checks import Undecided, Vacuous, Wrong, identity, inequality
+from proofbook.checks import Undecided, Vacuous, Wrong, close, exact, identity, inequality
 
 x, x_1 = sp.symbols("x x_1", real=True)
 a, b = sp.symbols("a b", positive=True)
@@ -71,6 +72,16 @@ def test_the_guides_chain():
 def test_a_bad_argument_is_named(arguments, error, message):
     with pytest.raises(error, match=message):
         inequality("c", x, x + 1, wrong=x - 1, **arguments)
+
+
+def test_exact_numbers_that_underflow_are_refused():
+    with pytest.raises(ValueError, match="too small for a float"):
+        close("c", "s", exp(-800), exp(-900), wrong=Wrong("one", 1))
+
+
+def test_numpy_is_not_given_a_generator_to_judge():
+    with pytest.raises(ValueError, match="always true"):
+        exact("c", "s", [3], lambda i: np.all(q > 5 for q in range(i)), wrong=Wrong("no", lambda i: False))
 
 
 def test_a_remainder_is_refused():

@@ -262,6 +262,32 @@ CASES = {
     "true_floor_of_a_tail": (True, lambda: equal(floor(erf(a)), 0)),
     "lim_abstract_zero": (False, lambda: equal(Limit(1 / (1 + t * f(x) ** 2), t, oo), 0)),
     "true_abstract_coefficient": (True, lambda: equal(Integral(f(x) * exp(-t), (t, 0, oo)), f(x))),
+    "int_secant": (
+        False,
+        lambda: equal(Integral(1 / cos(x) ** 2, (x, 0, a)), tan(a), given=[a < R(1571, 1000)]),
+    ),
+    "int_exp_pole": (
+        False,
+        lambda: equal(
+            Integral(exp(x) / (exp(x) - 10**200) ** 2, (x, 0, a)), R(1, 1 - 10**200) - 1 / (exp(a) - 10**200)
+        ),
+    ),
+    "via_with_a_pole": (
+        False,
+        lambda: equal(sign(x - cos(x)) ** 2, 1, via=[sp.expand((x - cos(x)) ** 2) / (x - cos(x)) ** 2]),
+    ),
+    "via_bound_with_a_pole": (
+        False,
+        lambda: at_most(
+            Piecewise((1, Eq(x, cos(x))), (0, True)), R(1, 2), via=[R(1, 2) / (1 + 1 / (x - cos(x)) ** 2)]
+        ),
+    ),
+    "lim_pell": (False, lambda: equal(Limit(1 / (1 + t * (n**2 - 61 * m**2 - 1) ** 2), t, oo), 0)),
+    "lim_touching": (False, lambda: equal(Limit(1 / (1 + t * (1 + cos(x))), t, oo), 0, given=[x > 4])),
+    "lim_absolute": (False, lambda: equal(Limit(1 / (1 + t * Abs(x - cos(x))), t, oo), 0)),
+    "true_via_with_a_pole": (True, lambda: equal(x + 1, 1 + x, via=[(x**2 - 1) / (x - 1)])),
+    "true_secant": (True, lambda: equal(Integral(1 / cos(x) ** 2, (x, 0, a)), tan(a), given=[a < 1])),
+    "true_one_entry": (True, lambda: at_most(u[1] ** 2, 1, given=[u[1] >= 0, u[1] <= 1])),
     "true_gradient": (True, lambda: equal(Derivative(Trace(A.T * B), A), B)),
     "true_abstract_sum": (True, lambda: at_most(Sum(u[k], (k, 1, n)), Sum(Abs(u[k]), (k, 1, n)))),
     "w_true_slow_limit": (

@@ -79,6 +79,7 @@ def finite(values: ArrayLike, name: str) -> Floats:
             raise TypeError("it is complex, so compare its real and imaginary parts")
         if values is None or array.dtype.kind not in "biufO":
             raise TypeError(f"it is {values!r:.60}")
+        original = array
         array = array.astype(float, copy=False)
     except OverflowError:
         raise ValueError(f"{name} is too large for a float; compare logarithms, or use exact") from None
@@ -86,6 +87,8 @@ def finite(values: ArrayLike, name: str) -> Floats:
         raise ValueError(f"{name} must be a real number or a rectangular array of them: {error}") from None
     if not array.size:
         raise Undecided(f"{name} is empty")
+    if original.dtype.kind == "O" and any(abs(entry) > 0 for entry in original[array == 0]):
+        raise ValueError(f"{name} is too small for a float; compare logarithms, or use exact")
     if not np.isfinite(array).all():
         raise Undecided(f"{name} holds {array[~np.isfinite(array)][0]}")
     return array

@@ -66,7 +66,7 @@ def conditions(given: Any) -> Facts:
             raise TypeError(f"given holds Python's {condition}; write Eq(a, b) and Ne(a, b), not == and !=")
         if not isinstance(condition, Boolean) or condition.is_Symbol or condition.has(sp.AppliedPredicate):
             raise TypeError(f"given takes SymPy conditions, such as [x <= 1, Ne(x, 0)], not {condition!r}")
-        if any(getattr(side, "shape", (1, 1)) != (1, 1) for r in condition.atoms(sp.Rel) for side in r.args):
+        if any(side.is_Matrix and side.shape != (1, 1) for r in condition.atoms(sp.Rel) for side in r.args):
             raise ValueError(
                 f"given takes conditions on scalars, not {condition}; build the property into the matrix, "
                 "as in B + B.T for a symmetric one"
@@ -170,7 +170,11 @@ def refuse_ambiguity(claim: Claim) -> None:
             )
     bound = {x for node in sides.atoms(*BINDERS) for x in bound_variables(node)} - sides.free_symbols
     for fact in claim.facts:
-        if summed := bound & {x for entry in fact.atoms(sp.Indexed) for x in entry.free_symbols}:
+        if (
+            summed := bound
+            & fact.free_symbols
+            & {x for entry in fact.atoms(sp.Indexed) for x in entry.free_symbols}
+        ):
             raise ValueError(
                 f"{fact} speaks of one entry, but the claim sums over {summed.pop()}; "
                 "declare a sign of all entries, as in IndexedBase('x', positive=True)"

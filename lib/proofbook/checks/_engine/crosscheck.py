@@ -34,8 +34,9 @@ class _Kind(Enum):
 class Trial:
     """One claim, tried at points. ``proved`` is a claim that has passed, and may supply a closed form."""
 
-    def __init__(self, claim: Claim, seed: int, proved: Claim | None = None) -> None:
+    def __init__(self, claim: Claim, seed: int, proved: Claim | None = None, wary: bool = False) -> None:
         self.claim = claim
+        self.wary = wary  # whether each landmark of a limit must be either tried or ruled out
         self.proved = proved
         self.sides = sp.Tuple(claim.left, claim.right)
         self.region = Region(self.sides, claim.facts, seed)
@@ -162,7 +163,8 @@ class Trial:
                 yield known.right
             yield side
             if side.has(sp.Derivative):
-                yield _concrete(side, point).doit()
+                with suppress(NotImplementedError):
+                    yield _concrete(side, point).doit()
             yield self._specialised(side, point)
 
         for form in forms():
@@ -288,7 +290,8 @@ class Trial:
             yield point, _Kind.SPECIAL
         # An abstract function is mostly a mere coefficient, and is suspected only under a limit.
         may_jump = self.sides.has(sp.Limit, *(() if mark.has(AppliedUndef) else (sp.Derivative, sp.oo)))
-        if not answer.proved and may_jump and self._changes_sign(mark):
+        unsure = self.wary and self.sides.has(sp.Limit)
+        if not answer.proved and may_jump and (unsure or self._changes_sign(mark)):
             raise Undecided(
                 f"SymPy answers for generic values, and no point with {mark} = 0 could be tried; "
                 f"add Ne({mark}, 0) to given="

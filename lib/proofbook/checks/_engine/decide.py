@@ -45,7 +45,7 @@ def decide(claim: Claim, seed: int, seconds: float, proved: Claim | None = None)
     """Return the method that shows a claim, or raise. For a near miss, ``proved`` is what passed."""
     refuse_ambiguity(claim)
     for form in (claim.left, *claim.via, claim.right) if claim.relation != "=" else ():
-        if getattr(form, "shape", (1, 1)) != (1, 1) or any(
+        if (form.is_Matrix and form.shape != (1, 1)) or any(
             not s.is_commutative for s in form.atoms(sp.Symbol)
         ):
             raise ValueError("an inequality compares real scalars, not matrices or noncommuting symbols")
@@ -66,7 +66,7 @@ def _decide(claim: Claim, seed: int, proved: Claim | None) -> str:
         raise Vacuous(f"these cannot all hold, given the symbols' assumptions: {_listed(claim.facts)}")
     for form in (claim.left, *claim.via, claim.right):
         _check_variables(form, claim.facts, near_miss=proved is not None)
-    trial = Trial(claim, seed, proved and spelled_out(proved))
+    trial = Trial(claim, seed, proved and spelled_out(proved), wary=True)
     try:
         return _try_and_prove(trial, seed)
     except Refuted as refutation:
@@ -150,6 +150,18 @@ def _check_domain(form: Any, facts: Facts, real: bool) -> None:
                 raise Undecided(f"a term of {total} may divide by zero; use given= to leave such sizes out")
 
 
+def _check_integrands(form: Any, facts: Facts) -> None:
+    """A pole that may enter a range must be ruled out, unless it is one that the samples can solve for."""
+    for integral in form.atoms(sp.Integral):
+        moving = integral.free_symbols and _is_free(integral, form)
+        for node, local in domain.parts(integral) if moving else ():
+            mild = isinstance(node, sp.log) or (node.is_Pow and (node.exp + 1).is_positive)
+            for divisor in () if mild else domain.divisors(node):
+                solvable = divisor.is_polynomial(*divisor.atoms(sp.Dummy)) or not divisor.has(sp.Dummy)
+                if not (solvable or Search().holds((*facts, *local), sp.Ne(divisor, 0))):
+                    raise Undecided(f"{_plain(divisor)} may be zero inside the range of {integral}")
+
+
 def _plain(e: Any) -> Any:
     """``e`` with its bound variables under the author's names."""
     return e.xreplace({x: sp.Symbol(x.name) for x in e.atoms(sp.Dummy)})
@@ -172,10 +184,14 @@ def _prove(trial: Trial, claim: Claim, seed: int) -> str:
         return min(_prove(trial, case, seed) for case in cases)
     for form in forms:
         _check_domain(form, facts, real=claim.relation != "=")
+        _check_integrands(form, facts)
     if claim.antiderivative is not None:
         worker.announce("verifying the antiderivative")
         forms[0] = equality.by_antiderivative(claim.left, claim.antiderivative, facts)
-    facts += () if claim.relation == "<" else domain.no_poles(*claim.via)
+    for need in domain.no_poles(*claim.via):
+        if not Search().holds(facts, need):  # the chain says nothing at its own poles
+            _prove_apart(trial, claim, need, seed)
+            facts += (need,)
     forms = [series.summed(form, facts) for form in forms]
     strict_links = 0
     methods = {"symbolic"}
@@ -200,6 +216,14 @@ def _prove(trial: Trial, claim: Claim, seed: int) -> str:
                     _refuse_false_link(link._replace(relation="<="), name, seed)
                     raise Undecided(f"{name} holds at every sample, but {obstacle}; try via=") from None
     return min(methods)
+
+
+def _prove_apart(trial: Trial, claim: Claim, need: Any, seed: int) -> None:
+    """Prove the claim, without its chain, where a condition fails."""
+    try:
+        _prove(trial, claim._replace(facts=(*claim.facts, sp.Not(need)), via=()), seed)
+    except Undecided:
+        raise Undecided(f"via= is defined only if {need}, and the claim is not shown elsewhere") from None
 
 
 def _refuse_false_link(link: Claim, name: str, seed: int) -> None:

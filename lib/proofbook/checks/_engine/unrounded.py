@@ -20,6 +20,7 @@ _CONTAINERS = (list, tuple, set, frozenset, dict)
 # NumPy's functions and methods, by name: those that may overflow, that round nothing, and that hide floats.
 _ACCUMULATING = {"sum", "cumsum", "prod", "cumprod", "trace", "dot", "inner", "outer", "kron", "tensordot"}
 _ACCUMULATING |= {"einsum", "matmul", "matrix_power", "add", "subtract", "multiply", "square", "polyval"}
+_ACCUMULATING |= {"diff"}
 _ARRANGING = {"eye", "identity", "zeros", "ones", "reshape", "copy", "min", "max"}
 _TOLERANT = {"isclose", "allclose", "matrix_rank"}
 
@@ -95,6 +96,8 @@ class Unrounded(Rules):
             raise ValueError(
                 f"{name} works in floats, with a tolerance, so it has no place in an exact check"
             )
+        if (function is np.all or function is np.any) and arguments and isinstance(arguments[0], Iterator):
+            raise ValueError(f"np.{name} of a generator is always true; use Python's {name}")
         if name in ("pow", "power", "truediv", "divide") and len(arguments) == 2 and not options:
             return self.binary("pow" if name.startswith("pow") else "truediv", *arguments)
         if name == "array_equal" and is_symbolic(arguments):
