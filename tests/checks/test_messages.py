@@ -3,9 +3,21 @@
 import numpy as np
 import pytest
 import sympy as sp
+from scipy import stats
 from sympy import Eq, Interval, Ne, Rational, Sum, exp, sin, sqrt
 
-from proofbook.checks import Undecided, Vacuous, Wrong, close, exact, identity, inequality
+from proofbook.checks import (
+    CheckFailed,
+    Undecided,
+    Vacuous,
+    Wrong,
+    bounded,
+    close,
+    exact,
+    identity,
+    inequality,
+    law,
+)
 
 x, x_1 = sp.symbols("x x_1", real=True)
 a, b = sp.symbols("a b", positive=True)
@@ -87,3 +99,28 @@ def test_numpy_is_not_given_a_generator_to_judge():
 def test_a_remainder_is_refused():
     with pytest.raises(ValueError, match="hides a constant"):
         identity("c", sin(x), x + sp.O(x**3), wrong=0)
+
+
+@pytest.mark.parametrize("check", [bounded, close])
+def test_integers_that_round_to_one_float_are_refused(check):
+    with pytest.raises(ValueError, match="less than a float can hold"):
+        check("c", "s", 2**60 + 1, 2**60, rtol=0, wrong=Wrong("zero", 0))
+    assert check("c", "s", 2**60, 2**60, rtol=0, wrong=Wrong("zero", 0)).method == "numerical"
+
+
+def test_a_family_of_laws_is_asked_for_its_parameters():
+    with pytest.raises(ValueError, match="poisson needs its parameters"):
+        law(
+            "c",
+            "s",
+            lambda rng, count: rng.poisson(3, count),
+            stats.poisson,
+            wrong=Wrong("4", stats.poisson(4)),
+        )
+
+
+def test_a_search_that_goes_too_deep_says_what_to_try():
+    t = sp.Symbol("t", real=True)
+    with pytest.raises(CheckFailed) as failure:
+        inequality("c", 1 + (1 + sp.Rational(1, 10**40)) * t, sp.exp(t), wrong=sp.exp(t) / 2)
+    assert "RecursionError" not in str(failure.value)

@@ -21,7 +21,7 @@ from proofbook.grammars.benchmark import SUITES, run_suite
 from proofbook.seeding import stream
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from benchmarks.bench_facts import peak_gigabytes, timed
+from bench_facts import peak_gigabytes, timed
 
 from grammars.benchmark import plain
 

@@ -9,6 +9,7 @@ from proofbook.checks.evidence import Evidence, Refuted, Undecided, Wrongs, chec
 
 Floats = NDArray[np.float64]
 NUMBER = (float, Real)  # mypy does not count a float as Real
+_LAST_EXACT_INTEGER = 2**53
 
 
 def close(
@@ -103,7 +104,13 @@ def _paired(rtol: float, atol: float = 0.0, **sides: ArrayLike) -> list[Floats]:
     fits_first = second.ndim <= first.ndim and all(b in (1, a) for a, b in lengths)
     if not (fits_first or fits_second):
         raise ValueError(f"the two sides have shapes {first.shape} and {second.shape}")
-    return list(np.broadcast_arrays(first, second))
+    first, second = np.broadcast_arrays(first, second)
+    merged = (first == second) & (np.abs(first) >= _LAST_EXACT_INTEGER)
+    if not (rtol or atol) and merged.any():
+        one, other = (np.asarray(values, dtype=object) for values in sides.values())
+        if (merged & (one != other)).any():
+            raise ValueError("the two sides differ by less than a float can hold; use exact")
+    return [first, second]
 
 
 def _require(excess: Floats, first: Floats, relation: str, second: Floats) -> None:

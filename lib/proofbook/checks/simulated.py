@@ -227,6 +227,8 @@ def law(
 
     def decide(draw: Draw, expected: Any) -> list[str]:
         rows = simulation.sample(draw)
+        if getattr(expected, "numargs", 0):
+            raise ValueError(f"the law {expected.name} needs its parameters, as in scipy.stats.poisson(3)")
         if hasattr(expected, "cdf"):
             distances = [_distance(column, expected) for column in rows.T]
             p_values = scipy.stats.kstwo.sf(distances, len(rows))

@@ -132,6 +132,8 @@ def serve() -> None:
             outcomes.put((function(*arguments), None))
         except CheckFailed as failure:
             outcomes.put((None, failure))
+        except RecursionError:
+            outcomes.put((None, Undecided(f"the search went too deep{_stage[0]}; split the claim with via=")))
         except Exception as error:
             outcomes.put((None, Undecided(f"the computation failed{_stage[0]}, with {error!r}")))
 
