@@ -44,7 +44,7 @@ lint: $(READY)
 pdf: $(READY)
 	$(BIN)/python -m proofbook pdf .
 
-bench: $(READY)
+bench: book
 	for script in tests/performance/bench_*.py; do $(BIN)/python $$script || exit; done
 
 $(READY): requirements.txt pyproject.toml

@@ -1,4 +1,4 @@
-"""The time until a chapter's first screen shows its mathematics: python bench_site.py SITE [SITE ...]."""
+"""The time until a chapter's first screen shows its mathematics: python bench_site.py [SITE ...]."""
 
 import statistics
 import sys
@@ -50,4 +50,4 @@ def main(sites):
 
 
 if __name__ == "__main__":
-    main([Path(name).resolve() for name in sys.argv[1:]])
+    main([Path(name).resolve() for name in sys.argv[1:] or ["_build/html"]])
