@@ -39,8 +39,10 @@ def test_back_returns_to_the_same_line(visit):
     top(page, ":target")
     fold = "[id='grammars-F.11'] ~ .proofbook-relations"
     page.locator(f"{fold} summary").first.click()
+    link = page.locator(f"{fold} a[href$='#grammars-E.1']").first
+    link.evaluate("link => link.scrollIntoView({ block: 'center' })")  # or the click would scroll
     before = top(page, fold)
-    page.locator(f"{fold} a[href$='#grammars-E.1']").first.click()
+    link.click()
     page.wait_for_url("**/e-contraction.html*")
     page.go_back()
     assert top(page, fold) == pytest.approx(before, abs=30)
